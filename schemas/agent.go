@@ -1,0 +1,87 @@
+package schemas
+
+import (
+	"fmt"
+	"time"
+)
+
+// Format is the version of the on-disk format that this build writes.
+const Format = 1
+
+// FormatError reports data that a newer lernie wrote.
+type FormatError struct {
+	What  string
+	Found int
+}
+
+func (e *FormatError) Error() string {
+	return fmt.Sprintf("%s has format version %d, and this lernie reads up to %d; upgrade lernie", e.What, e.Found, Format)
+}
+
+// Agent is an agent's identity, stored as agent.json.
+type Agent struct {
+	Format    int       `json:"format"`
+	ID        string    `json:"id"`
+	Name      string    `json:"name,omitempty"`
+	Parent    string    `json:"parent,omitempty"`
+	Role      string    `json:"role"`
+	Config    string    `json:"config"` // the commit that governs it
+	Model     string    `json:"model"`  // provider/model
+	CreatedAt time.Time `json:"created_at"`
+	// ContextWindow is the model's, in tokens, as known when it was chosen.
+	ContextWindow int     `json:"context_window"`
+	Project       Project `json:"project,omitzero"`
+	// ForkedFrom is the agent whose history this one shares, if any.
+	ForkedFrom string `json:"forked_from,omitempty"`
+}
+
+// State is where an agent stands.
+type State string
+
+// Running and Crashed are read off the lock. The others are recorded outcomes.
+const (
+	Running   State = "running"
+	Done      State = "done"
+	Stopped   State = "stopped"
+	Failed    State = "failed"
+	Waiting   State = "waiting"
+	Exhausted State = "exhausted"
+	Crashed   State = "crashed"
+	Archived  State = "archived"
+)
+
+// Outcome is how the last run ended, stored as outcome.json.
+type Outcome struct {
+	State State `json:"state"`
+	// Where is such as "during step 3: bash".
+	Where string `json:"where,omitempty"`
+	// Reason is what the operator said on stopping it.
+	Reason string `json:"reason,omitempty"`
+	// Detail says where and why in one line.
+	Detail  string    `json:"detail,omitempty"`
+	Step    int       `json:"step"`
+	EndedAt time.Time `json:"ended_at"`
+}
+
+// Status is what `lernie status --json` prints.
+type Status struct {
+	ID        string    `json:"id"`
+	Name      string    `json:"name"`
+	Parent    string    `json:"parent"`
+	State     State     `json:"state"`
+	Detail    string    `json:"detail"`
+	Model     string    `json:"model"`
+	Steps     int       `json:"steps"`
+	Usage     Spend     `json:"usage"`
+	Context   Context   `json:"context"`
+	Goal      string    `json:"goal"` // its first line
+	CreatedAt time.Time `json:"created_at"`
+	// Queued counts the mail that is not delivered yet.
+	Queued int `json:"queued"`
+}
+
+// Context says how full the model's window is, in tokens.
+type Context struct {
+	Used   int `json:"used"`
+	Window int `json:"window"`
+}

@@ -1,0 +1,39 @@
+package schemas
+
+import "encoding/json"
+
+// ProgressType names a line that a run prints under --json.
+type ProgressType string
+
+// A run's lines go from ProgressAgent to ProgressOutcome.
+const (
+	ProgressAgent      ProgressType = "agent"       // id, name, model
+	ProgressQueued     ProgressType = "queued"      // id: another run will deliver the message
+	ProgressMail       ProgressType = "mail"        // from, text
+	ProgressStep       ProgressType = "step"        // step: a model call begins
+	ProgressText       ProgressType = "text"        // text: the next piece of the reply
+	ProgressThinking   ProgressType = "thinking"    // text
+	ProgressRetry      ProgressType = "retry"       // text: why; the step's text so far is void
+	ProgressUsage      ProgressType = "usage"       // step, usage: the reply is complete
+	ProgressToolCall   ProgressType = "tool_call"   // step, id, name, input
+	ProgressToolResult ProgressType = "tool_result" // step, id, name, text, is_error
+	ProgressNotice     ProgressType = "notice"      // text: something the operator should know
+	ProgressOutcome    ProgressType = "outcome"     // id, state, detail, answer, usage
+)
+
+// Progress is one thing that happened in a run.
+type Progress struct {
+	Type    ProgressType    `json:"type"`
+	ID      string          `json:"id,omitempty"`
+	Name    string          `json:"name,omitempty"`
+	Model   string          `json:"model,omitempty"`
+	From    string          `json:"from,omitempty"`
+	Step    int             `json:"step,omitempty"`
+	Text    string          `json:"text,omitempty"`
+	Input   json.RawMessage `json:"input,omitempty"`
+	IsError bool            `json:"is_error,omitempty"`
+	State   State           `json:"state,omitempty"`
+	Detail  string          `json:"detail,omitempty"`
+	Answer  *string         `json:"answer,omitempty"`
+	Usage   *Spend          `json:"usage,omitempty"`
+}
