@@ -1,0 +1,52 @@
+package gitstore
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/go-git/go-git/v5/plumbing"
+	"github.com/go-git/go-git/v5/plumbing/object"
+)
+
+// Commit is a commit, seen along its first parent.
+type Commit struct {
+	Hash    Hash
+	Tree    Hash
+	Parent  Hash // zero for a root
+	Time    time.Time
+	Message string
+}
+
+// Commit reads a commit.
+func (s *Store) Commit(hash Hash) (Commit, error) {
+	data, err := s.read(hash, plumbing.CommitObject)
+	if err != nil {
+		return Commit{}, err
+	}
+	var encoded plumbing.MemoryObject
+	encoded.SetType(plumbing.CommitObject)
+	_, _ = encoded.Write(data) // memory takes every write
+	var decoded object.Commit
+	if err := decoded.Decode(&encoded); err != nil {
+		return Commit{}, fmt.Errorf("read commit %s: %w", hash, err)
+	}
+	commit := Commit{Hash: hash, Tree: decoded.TreeHash, Time: decoded.Committer.When, Message: decoded.Message}
+	if len(decoded.ParentHashes) > 0 {
+		commit.Parent = decoded.ParentHashes[0]
+	}
+	return commit, nil
+}
+
+// Commit adds a commit under lernie's own name. No git configuration bears on
+// it. The parent is zero for a root.
+func (b *Batch) Commit(tree, parent Hash, message string) Hash {
+	data := fmt.Appendf(nil, "tree %s\n", tree)
+	if !parent.IsZero() {
+		data = fmt.Appendf(data, "parent %s\n", parent)
+	}
+	identity := fmt.Sprintf("lernie <lernie@localhost> %d +0000", time.Now().Unix())
+	message = strings.TrimRight(strings.ReplaceAll(message, "\x00", ""), "\n")
+	data = fmt.Appendf(data, "author %s\ncommitter %s\n\n%s\n", identity, identity, message)
+	return b.add(plumbing.CommitObject, data)
+}
