@@ -1,0 +1,124 @@
+// Package job is what lernie's processes say to each other: the order that
+// starts a run, the requests that stop it, and the reports that come back.
+package job
+
+import (
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+	"time"
+
+	"lernie/internal/supervise"
+	"lernie/schemas"
+)
+
+// The first arguments with which lernie runs itself.
+const (
+	ExecutorVerb = "_executor"
+	FrontVerb    = "_front"
+)
+
+// DefaultGrace is how long processes get between SIGTERM and SIGKILL.
+const DefaultGrace = 2 * time.Second
+
+// Exit statuses.
+const (
+	ExitFailed      = 1
+	ExitUsage       = 2
+	ExitWaiting     = 3
+	ExitExhausted   = 4
+	ExitStopped     = 5 // of `wait`; a stopped run itself exits 0
+	ExitHangup      = 129
+	ExitInterrupted = 130
+)
+
+// Exit returns the status with which a state is reported to one who waited.
+func Exit(state schemas.State) int {
+	switch state {
+	case schemas.Done, schemas.Archived, schemas.Running:
+		return 0
+	case schemas.Stopped:
+		return ExitStopped
+	case schemas.Waiting:
+		return ExitWaiting
+	case schemas.Exhausted:
+		return ExitExhausted
+	}
+	return ExitFailed
+}
+
+// Job is the order for one run.
+type Job struct {
+	// Workspace is its root, and Given the path as the user wrote it.
+	Workspace, Given string
+	// Agent is the agent's id. New says that it is yet to be made, from Text.
+	Agent string
+	New   bool
+	Name  string
+	// Text is the goal of a new agent, or a message to an old one.
+	Text   string
+	Images []schemas.ImageSource
+	// From and InPlace say where a new agent's files come from.
+	From    string
+	InPlace bool
+	// Config and Model, when set, replace the agent's.
+	Config, Model string
+}
+
+// Refused is the type of the report of a run that could not start. Its text
+// says why.
+const Refused schemas.ProgressType = "refused"
+
+// Stop is a request to end a run.
+type Stop struct {
+	// Run names the executor that is meant, so that an old request never
+	// touches a later run.
+	Run    string        `json:"run,omitempty"`
+	Reason string        `json:"reason,omitempty"`
+	Grace  time.Duration `json:"grace"`
+	// Cause is what asked, if not `lernie stop`.
+	Cause string `json:"cause,omitempty"`
+	// Exit is the run's exit status.
+	Exit int `json:"exit,omitempty"`
+}
+
+// Outcome is the record of a run that this request ended.
+func (s Stop) Outcome(where string) schemas.Outcome {
+	detail := where
+	if s.Cause != "" {
+		detail += " (" + s.Cause + ")"
+	}
+	if s.Reason != "" {
+		detail += "; reason: " + s.Reason
+	}
+	return schemas.Outcome{State: schemas.Stopped, Where: where, Reason: s.Reason, Detail: detail}
+}
+
+func runOf(executor supervise.Process) string {
+	return fmt.Sprintf("%d@%d", executor.PID, executor.Started)
+}
+
+// Post leaves the request where the executor will look when it gets SIGTERM.
+func (s Stop) Post(runDir string, executor supervise.Process) error {
+	s.Run = runOf(executor)
+	content, err := json.Marshal(s)
+	if err != nil {
+		return err
+	}
+	draft := filepath.Join(runDir, fmt.Sprintf("stop.%d.tmp", os.Getpid()))
+	defer os.Remove(draft)
+	if err := os.WriteFile(draft, content, 0o600); err != nil {
+		return err
+	}
+	return os.Rename(draft, filepath.Join(runDir, "stop.json"))
+}
+
+// Posted returns the request that was left for this executor, if any was.
+func Posted(runDir string, executor supervise.Process) (stop Stop, found bool) {
+	content, err := os.ReadFile(filepath.Join(runDir, "stop.json"))
+	if err != nil || json.Unmarshal(content, &stop) != nil || stop.Run != runOf(executor) {
+		return Stop{}, false
+	}
+	return stop, true
+}

@@ -1,0 +1,80 @@
+package lockfd
+
+import (
+	"fmt"
+	"os"
+	"strconv"
+	"strings"
+
+	"golang.org/x/sys/unix"
+)
+
+// Holder returns the id of the process that holds the lock exclusively, or 0
+// if it is free. An id can be reused: pin the process, then ask HeldBy, before
+// signalling it.
+func Holder(dir string) (int, error) {
+	var stat unix.Stat_t
+	if err := unix.Stat(dir, &stat); err != nil {
+		return 0, &os.PathError{Op: "stat", Path: dir, Err: err}
+	}
+	// /proc/locks is quick, but skips lines when locks change during the read.
+	table, _ := os.ReadFile("/proc/locks")
+	for line := range strings.Lines(string(table)) {
+		if pid := exclusiveOwner(line, stat.Ino); pid > 0 && HeldBy(dir, pid) {
+			return pid, nil
+		}
+	}
+	// The lock may change hands behind one scan.
+	for range 3 {
+		if !Held(dir) {
+			return 0, nil
+		}
+		processes, err := os.ReadDir("/proc")
+		if err != nil {
+			return 0, err
+		}
+		for _, process := range processes {
+			if pid, err := strconv.Atoi(process.Name()); err == nil && HeldBy(dir, pid) {
+				return pid, nil
+			}
+		}
+	}
+	if !Held(dir) {
+		return 0, nil
+	}
+	return 0, fmt.Errorf("%s is locked by a process that is hidden from this one; run this as its user, in its container", dir)
+}
+
+// HeldBy reports whether a process holds the lock exclusively, as opposed to
+// merely having the directory open.
+func HeldBy(dir string, pid int) bool {
+	var want, got unix.Stat_t
+	if unix.Stat(dir, &want) != nil {
+		return false
+	}
+	process := "/proc/" + strconv.Itoa(pid)
+	descriptors, _ := os.ReadDir(process + "/fd")
+	for _, fd := range descriptors {
+		// fdinfo comes first: a stat could hang on someone's dead network mount.
+		info, _ := os.ReadFile(process + "/fdinfo/" + fd.Name())
+		_, lock, _ := strings.Cut(string(info), "lock:")
+		// A child shares the descriptor until it execs, but is not the owner.
+		if exclusiveOwner(lock, want.Ino) == pid &&
+			unix.Stat(process+"/fd/"+fd.Name(), &got) == nil && got.Dev == want.Dev {
+			return true
+		}
+	}
+	return false
+}
+
+// exclusiveOwner reads such as "1: FLOCK ADVISORY WRITE 4242 fe:00:131 0 EOF",
+// and returns 0 for any other kind of lock or another inode.
+func exclusiveOwner(line string, inode uint64) int {
+	fields := strings.Fields(line)
+	if len(fields) < 6 || fields[1] != "FLOCK" || fields[3] != "WRITE" ||
+		!strings.HasSuffix(fields[5], ":"+strconv.FormatUint(inode, 10)) {
+		return 0
+	}
+	pid, _ := strconv.Atoi(fields[4])
+	return pid
+}

@@ -1,0 +1,77 @@
+// Package lockfd is the lock on an agent's inbox directory. An executor holds
+// it exclusively for its whole run. The kernel drops it when that process
+// dies, so nothing about it is stored and nothing about it can go stale.
+//
+// Those who only look hold it shared, for a moment. Take tells the two apart,
+// so a look never costs an executor its start.
+package lockfd
+
+import (
+	"errors"
+	"os"
+
+	"github.com/gofrs/flock"
+	"golang.org/x/sys/unix"
+)
+
+// ErrHeld reports that an executor holds the lock.
+var ErrHeld = errors.New("the lock is held")
+
+// Lock is a held lock.
+type Lock struct{ flock *flock.Flock }
+
+func open(dir string) *Lock {
+	return &Lock{flock.New(dir, flock.SetFlag(os.O_RDONLY|unix.O_DIRECTORY))}
+}
+
+// Take takes the lock exclusively, or returns ErrHeld. It waits out shared
+// holders. Callers must take turns, or one may wait out another's whole run.
+func Take(dir string) (*Lock, error) {
+	lock := open(dir)
+	if taken, err := lock.flock.TryLock(); taken || err != nil {
+		return lock, err
+	}
+	shared, err := Share(dir)
+	if err != nil {
+		return nil, err
+	}
+	shared.Release()
+	return Await(dir)
+}
+
+// Await takes the lock exclusively, however long that takes.
+func Await(dir string) (*Lock, error) {
+	lock := open(dir)
+	return lock, lock.flock.Lock()
+}
+
+// Share keeps executors out until Release, or returns ErrHeld if one is in.
+func Share(dir string) (*Lock, error) {
+	lock := open(dir)
+	taken, err := lock.flock.TryRLock()
+	if err == nil && !taken {
+		return nil, ErrHeld
+	}
+	return lock, err
+}
+
+// AwaitShare is Share that blocks in the kernel until the executor lets go.
+func AwaitShare(dir string) (*Lock, error) {
+	lock := open(dir)
+	return lock, lock.flock.RLock()
+}
+
+// Held reports whether an executor holds the lock.
+func Held(dir string) bool {
+	lock, err := Share(dir)
+	if err == nil {
+		lock.Release()
+	}
+	return errors.Is(err, ErrHeld)
+}
+
+// Release unlocks before it closes: a child between fork and exec shares the
+// descriptor, and would otherwise keep the lock.
+func (l *Lock) Release() {
+	_ = l.flock.Unlock() // fails only on a closed descriptor, which holds no lock
+}
