@@ -1,0 +1,7 @@
+# The rules of a run, with their defaults. Uncomment a line to change it.
+#
+# retry: {max_attempts: 5, idle_timeout: 5m}
+# tools: {timeout: 10m, output_bytes: 32768}
+# sandbox: {mode: workspace, writable: []}    # workspace | offline | off
+# approve: []                                 # tools that need a sign-off, such as [bash]
+# budgets: {max_depth: 4, max_children: 16}   # also max_steps, max_total_tokens, max_cost_usd, max_wall_seconds

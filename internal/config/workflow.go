@@ -1,0 +1,59 @@
+package config
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"lernie/schemas"
+)
+
+const (
+	minOutputBytes = 64
+	maxOutputBytes = 4 << 20
+)
+
+func parseWorkflow(file string, raw []byte, tools []string) (schemas.Workflow, error) {
+	workflow := schemas.Workflow{
+		Retry:   schemas.Retry{MaxAttempts: 5, IdleTimeout: 5 * time.Minute},
+		Tools:   schemas.ToolLimits{Timeout: 10 * time.Minute, OutputBytes: 32768},
+		Budgets: schemas.Budgets{MaxDepth: 4, MaxChildren: 16},
+		Context: schemas.ContextPolicy{CheckpointAt: 0.70, CompactAt: 0.85, Handoff: "ask"},
+	}
+	doc, err := decode(file, raw, &workflow)
+	if err != nil {
+		return workflow, err
+	}
+	switch context := workflow.Context; {
+	case workflow.Retry.MaxAttempts < 1:
+		err = doc.reject("retry.max_attempts", "must be 1 or more; 1 means no retry")
+	case workflow.Tools.OutputBytes < minOutputBytes || workflow.Tools.OutputBytes > maxOutputBytes:
+		err = doc.reject("tools.output_bytes", fmt.Sprintf("must be from %d to %d", minOutputBytes, maxOutputBytes))
+	case context.CheckpointAt == 0 || context.CheckpointAt > 1:
+		err = doc.reject("context.checkpoint_at", "must be a share of the window, above 0 and at most 1, such as 0.70")
+	case context.CompactAt == 0 || context.CompactAt > 1:
+		err = doc.reject("context.compact_at", "must be a share of the window, above 0 and at most 1, such as 0.85")
+	}
+	return workflow, firstError(err,
+		doc.oneOf("sandbox.mode", workflow.Sandbox.Mode, "workspace", "offline", "off"),
+		doc.oneOf("context.handoff", workflow.Context.Handoff, "ask", "auto"),
+		doc.knownTools("approve", workflow.Approve, tools))
+}
+
+// oneOf lets an unset value pass.
+func (d *document) oneOf(key, value string, allowed ...string) error {
+	if value == "" || slices.Contains(allowed, value) {
+		return nil
+	}
+	return d.reject(key, fmt.Sprintf("cannot be %.40q; choose from %s", value, strings.Join(allowed, ", ")))
+}
+
+func firstError(errs ...error) error {
+	for _, err := range errs {
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}

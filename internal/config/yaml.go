@@ -1,0 +1,254 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"math"
+	"reflect"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/goccy/go-yaml"
+	"github.com/goccy/go-yaml/ast"
+	"github.com/goccy/go-yaml/parser"
+
+	"lernie/internal/text"
+)
+
+// MaxFileBytes is the most that one configuration file may hold.
+const MaxFileBytes = 1 << 20
+
+// maxNodes bounds what aliases can expand to.
+const maxNodes = 100_000
+
+// document decodes one YAML file into a struct, by its json tags. It walks the
+// syntax tree itself so that every error has a line and a remedy, and so that
+// an empty value keeps its default.
+type document struct {
+	file    string
+	lines   map[string]int // by dotted key
+	anchors map[string]ast.Node
+	visited int
+}
+
+func decode[T any](file string, raw []byte, into *T) (*document, error) {
+	doc := &document{file: file, lines: map[string]int{}, anchors: map[string]ast.Node{}}
+	if len(raw) > MaxFileBytes {
+		return nil, fmt.Errorf("%s is larger than the limit of 1 MiB; shorten it", file)
+	}
+	source := text.Decode(raw)
+	if onlyComments(source) {
+		return doc, nil
+	}
+	parsed, err := parser.ParseBytes([]byte(source), 0)
+	if err != nil {
+		return nil, doc.syntaxError(source, err)
+	}
+	filled := false
+	for _, part := range parsed.Docs {
+		if part.Body == nil || part.Body.Type() == ast.DirectiveType || part.Body.Type() == ast.NullType {
+			continue
+		}
+		if filled {
+			return nil, doc.at(part.Body, "a second document starts here; remove the --- above it")
+		}
+		for _, node := range ast.Filter(ast.AnchorType, part.Body) {
+			if anchor, ok := node.(*ast.AnchorNode); ok {
+				doc.anchors[anchor.Name.GetToken().Value] = anchor.Value
+			}
+		}
+		if err := doc.fill(reflect.ValueOf(into).Elem(), part.Body, ""); err != nil {
+			return nil, err
+		}
+		filled = true
+	}
+	return doc, nil
+}
+
+func onlyComments(source string) bool {
+	for line := range strings.Lines(source) {
+		if line = strings.TrimSpace(line); line != "" && line[0] != '#' {
+			return false
+		}
+	}
+	return true
+}
+
+func (d *document) syntaxError(source string, err error) error {
+	for i, line := range strings.Split(source, "\n") {
+		if indent := line[:len(line)-len(strings.TrimLeft(line, " \t"))]; indent != line && strings.Contains(indent, "\t") {
+			return fmt.Errorf("%s:%d: this line is indented with a tab; YAML needs spaces", d.file, i+1)
+		}
+	}
+	line, message := 1, err.Error()
+	var located yaml.Error
+	if errors.As(err, &located) && located.GetToken() != nil {
+		line, message = located.GetToken().Position.Line, located.GetMessage()
+	}
+	return fmt.Errorf("%s:%d: invalid YAML: %s; check the indentation, brackets and quotes there", d.file, line, text.Line(message, 120))
+}
+
+func (d *document) at(node ast.Node, message string) error {
+	return fmt.Errorf("%s:%d: %s", d.file, node.GetToken().Position.Line, message)
+}
+
+// reject reports a value that is well formed but not allowed.
+func (d *document) reject(key, rule string) error {
+	for known := key; known != ""; known = known[:max(strings.LastIndexByte(known, '.'), 0)] {
+		if line := d.lines[known]; line > 0 {
+			return fmt.Errorf("%s:%d: %s %s", d.file, line, key, rule)
+		}
+	}
+	return fmt.Errorf("%s: %s %s", d.file, key, rule)
+}
+
+// resolve looks through anchors, aliases and tags.
+func (d *document) resolve(node ast.Node) (ast.Node, error) {
+	for ; d.visited < maxNodes; d.visited++ {
+		switch wrapper := node.(type) {
+		case *ast.AnchorNode:
+			node = wrapper.Value
+		case *ast.TagNode:
+			node = wrapper.Value
+		case *ast.AliasNode:
+			if node = d.anchors[wrapper.Value.GetToken().Value]; node == nil {
+				return nil, d.at(wrapper, wrapper.String()+" names no anchor; put quotes around text that starts with *")
+			}
+		default:
+			d.visited++
+			return node, nil
+		}
+	}
+	return nil, fmt.Errorf("%s expands to more than %d values; remove the aliases that repeat", d.file, maxNodes)
+}
+
+func (d *document) fill(target reflect.Value, node ast.Node, key string) error {
+	node, err := d.resolve(node)
+	if err != nil || node == nil || node.Type() == ast.NullType {
+		return err
+	}
+	switch target.Kind() {
+	case reflect.Pointer:
+		if target.IsNil() {
+			target.Set(reflect.New(target.Type().Elem()))
+		}
+		return d.fill(target.Elem(), node, key)
+	case reflect.Struct, reflect.Map:
+		return d.fillMapping(target, node, key)
+	case reflect.Slice:
+		list, ok := node.(*ast.SequenceNode)
+		if !ok {
+			return d.at(node, key+" must be a list, such as [a, b]")
+		}
+		target.Set(reflect.MakeSlice(target.Type(), len(list.Values), len(list.Values)))
+		for i, item := range list.Values {
+			if err := d.fill(target.Index(i), item, key); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+	if block, ok := node.(*ast.LiteralNode); ok {
+		node = block.Value
+	}
+	if _, ok := node.(ast.ScalarNode); !ok {
+		return d.at(node, key+" must be a single value; put quotes around text with brackets or colons")
+	}
+	value := node.GetToken().Value
+	if want := setScalar(target, value); want != "" {
+		return d.at(node, fmt.Sprintf("%s must be %s, not %.40q", key, want, value))
+	}
+	return nil
+}
+
+func (d *document) fillMapping(target reflect.Value, node ast.Node, parent string) error {
+	mapping, ok := node.(ast.MapNode)
+	if !ok {
+		return d.at(node, strings.TrimSpace(parent+" must hold `key: value` pairs, with a space after each colon"))
+	}
+	// Merged keys go first, so that the mapping's own win wherever they stand.
+	for pairs := mapping.MapRange(); pairs.Next(); {
+		if pairs.Key().IsMergeKey() {
+			if err := d.fill(target, pairs.Value(), parent); err != nil {
+				return err
+			}
+		}
+	}
+	for pairs := mapping.MapRange(); pairs.Next(); {
+		if !pairs.Key().IsMergeKey() {
+			if err := d.fillPair(target, pairs.Key(), pairs.Value(), parent); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (d *document) fillPair(target reflect.Value, keyNode, value ast.Node, parent string) error {
+	name := keyNode.GetToken().Value
+	key := strings.TrimPrefix(parent+"."+name, ".")
+	d.lines[key] = keyNode.GetToken().Position.Line
+	if target.Kind() == reflect.Map {
+		if target.IsNil() {
+			target.Set(reflect.MakeMap(target.Type()))
+		}
+		element := reflect.New(target.Type().Elem()).Elem()
+		err := d.fill(element, value, key)
+		target.SetMapIndex(reflect.ValueOf(name).Convert(target.Type().Key()), element)
+		return err
+	}
+	fields := map[string]reflect.Value{}
+	for _, field := range reflect.VisibleFields(target.Type()) {
+		if tag, _, _ := strings.Cut(field.Tag.Get("json"), ","); tag != "" {
+			fields[tag] = target.FieldByIndex(field.Index)
+		}
+	}
+	if field, known := fields[name]; known {
+		return d.fill(field, value, key)
+	}
+	known := slices.Sorted(maps.Keys(fields))
+	nearest, likely := text.Nearest(name, known)
+	if likely {
+		return d.at(keyNode, fmt.Sprintf("unknown key %.60q; did you mean %q?", key, nearest))
+	}
+	return d.at(keyNode, fmt.Sprintf("unknown key %.60q; the nearest is %q, of %s", key, nearest, strings.Join(known, ", ")))
+}
+
+// setScalar returns what the value should have been, or "" if it was that.
+func setScalar(target reflect.Value, value string) (want string) {
+	if target.Kind() == reflect.String {
+		target.SetString(value)
+		return ""
+	}
+	value = strings.ToLower(strings.TrimSpace(value))
+	number, err := strconv.ParseFloat(strings.ReplaceAll(value, "_", ""), 64)
+	isNumber := err == nil && number >= 0 && number < 1<<53
+	switch {
+	case target.Type() == reflect.TypeFor[time.Duration]():
+		duration, err := time.ParseDuration(strings.ReplaceAll(value, " ", ""))
+		if err != nil || duration <= 0 {
+			return "a length of time with its unit, such as 30s or 5m"
+		}
+		target.SetInt(int64(duration))
+	case target.Kind() == reflect.Bool:
+		truth := slices.Contains([]string{"true", "yes", "on"}, value)
+		if !truth && !slices.Contains([]string{"false", "no", "off"}, value) {
+			return "true or false"
+		}
+		target.SetBool(truth)
+	case target.Kind() == reflect.Int:
+		if !isNumber || number != math.Trunc(number) || strings.Contains(value, ".") && len(value)-strings.Index(value, ".") == 4 {
+			return "a whole number of 0 or more, with no separators"
+		}
+		target.SetInt(int64(number))
+	default:
+		if !isNumber {
+			return "a number of 0 or more, such as 0.5"
+		}
+		target.SetFloat(number)
+	}
+	return ""
+}

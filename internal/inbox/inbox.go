@@ -1,0 +1,99 @@
+package inbox
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"lernie/internal/text"
+	"lernie/schemas"
+)
+
+// Deposit leaves mail in an inbox, whole and durably, or not at all.
+func Deposit(dir string, mail schemas.Mail) error {
+	if err := deposit(dir, mail); err != nil {
+		return fmt.Errorf("leave the message: %w", err)
+	}
+	return nil
+}
+
+func deposit(dir string, mail schemas.Mail) error {
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return err
+	}
+	draft, err := os.CreateTemp(dir, ".draft-")
+	if err != nil {
+		return err
+	}
+	defer os.Remove(draft.Name())
+	_, err = draft.Write(Encode(mail))
+	if err := errors.Join(err, draft.Sync(), draft.Close()); err != nil {
+		return err
+	}
+	if err := os.Rename(draft.Name(), filepath.Join(dir, mail.ID+".md")); err != nil {
+		return err
+	}
+	folder, err := os.Open(dir)
+	if err != nil {
+		return err
+	}
+	return errors.Join(folder.Sync(), folder.Close())
+}
+
+// List returns the paths of the mail in an inbox, oldest first.
+func List(dir string) ([]string, error) {
+	entries, err := os.ReadDir(dir)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
+	var paths []string
+	for _, entry := range entries {
+		if name := entry.Name(); entry.Type().IsRegular() && strings.HasSuffix(name, ".md") && name[0] != '.' {
+			paths = append(paths, filepath.Join(dir, name))
+		}
+	}
+	return paths, nil
+}
+
+// Read reads one file of an inbox. One that a person or a script left there
+// needs no front matter.
+func Read(path string) (schemas.Mail, error) {
+	info, err := os.Stat(path)
+	if err != nil {
+		return schemas.Mail{}, err
+	}
+	raw, err := text.ReadFile(path, maxFileBytes)
+	if err != nil {
+		return schemas.Mail{}, err
+	}
+	name := strings.TrimSuffix(filepath.Base(path), ".md")
+	mail := Decode(string(raw))
+	if mail.ID != name {
+		mail = Decode(text.Decode(raw))
+	}
+	if mail.ID == "" {
+		// The time is part of the id, so that a name can be used again.
+		mail.ID = text.Line(name, 80) + "-" + info.ModTime().UTC().Format(idTime)
+	}
+	if text.CheckName("sender", mail.From) != nil {
+		mail.From = schemas.FromUser
+	}
+	if mail.DepositedAt.IsZero() {
+		mail.DepositedAt = info.ModTime().UTC()
+	}
+	return mail, nil
+}
+
+// CheckText refuses text that cannot be a message.
+func CheckText(what, message string) error {
+	if len(message) > MaxTextBytes {
+		return &text.TooLargeError{What: "the " + what, Limit: MaxTextBytes}
+	}
+	if strings.TrimSpace(message) == "" {
+		return fmt.Errorf("the %s is empty; say what the agent should do", what)
+	}
+	return nil
+}

@@ -1,0 +1,77 @@
+// Package inbox is how everyone but its executor speaks to an agent: by
+// leaving a file.
+package inbox
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"strings"
+	"time"
+
+	"lernie/schemas"
+)
+
+// MaxTextBytes is the most that one message may hold.
+const MaxTextBytes = 8 << 20
+
+const (
+	// maxFileBytes leaves room for images.
+	maxFileBytes = 64 << 20
+
+	fence  = "---\n"
+	idTime = "20060102T150405.000000000Z"
+)
+
+// New returns a message whose id sorts by the time of writing.
+func New(from, text string) schemas.Mail {
+	now := time.Now().UTC()
+	return schemas.Mail{ID: fmt.Sprintf("%s-%08x", now.Format(idTime), rand.Uint32()), From: from, DepositedAt: now, Text: text}
+}
+
+// Encode writes mail as front matter and then its text, untouched. Only the
+// first front matter is ever read, so the text cannot forge any.
+func Encode(mail schemas.Mail) []byte {
+	file := []byte(fence)
+	for _, field := range [][2]string{
+		{"id", mail.ID},
+		{"from", mail.From},
+		{"deposited_at", mail.DepositedAt.Format(time.RFC3339Nano)},
+	} {
+		if field[1] != "" {
+			file = fmt.Appendf(file, "%s: %s\n", field[0], field[1])
+		}
+	}
+	for _, image := range mail.Images {
+		file = fmt.Appendf(file, "image: data:%s;base64,%s\n", image.MediaType, image.Data)
+	}
+	return append(append(file, fence...), mail.Text...)
+}
+
+// Decode reads what Encode wrote. A file with no front matter is all text.
+func Decode(file string) schemas.Mail {
+	rest, fenced := strings.CutPrefix(file, fence)
+	front, body, closed := strings.Cut(rest, "\n"+fence)
+	if !fenced || !closed {
+		return schemas.Mail{Text: file}
+	}
+	mail := schemas.Mail{Text: body}
+	for line := range strings.Lines(front) {
+		key, value, _ := strings.Cut(line, ":")
+		switch value = strings.Trim(value, " \"'\n"); key {
+		case "id":
+			mail.ID = value
+		case "from":
+			mail.From = value
+		case "image":
+			if mediaType, data, ok := strings.Cut(strings.TrimPrefix(value, "data:"), ";base64,"); ok {
+				mail.Images = append(mail.Images, schemas.ImageSource{Kind: "base64", MediaType: mediaType, Data: data})
+			}
+		case "deposited_at":
+			mail.DepositedAt, _ = time.Parse(time.RFC3339Nano, value)
+		}
+	}
+	if mail.ID == "" && mail.From == "" {
+		return schemas.Mail{Text: file} // front matter of the text's own
+	}
+	return mail
+}

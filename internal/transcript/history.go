@@ -1,0 +1,115 @@
+// Package transcript is an agent's branch: what its commits hold, how they are
+// made, and how a request is built from one.
+package transcript
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+
+	"lernie/gitstore"
+	"lernie/internal/workspace"
+	"lernie/schemas"
+)
+
+// Head is what a commit says about an agent, its conversation aside.
+type Head struct {
+	Agent schemas.Agent
+	// Outcome is nil while a run is open, and after a crash.
+	Outcome *schemas.Outcome
+	Mark
+}
+
+// ReadHead costs the same however long the conversation is.
+func ReadHead(commit gitstore.Commit, tree *gitstore.Tree) (head Head, err error) {
+	head.Mark = MarkOf(commit)
+	if head.Agent, err = workspace.AgentIn(tree); err != nil {
+		return head, err
+	}
+	if err := readJSON(tree, "outcome.json", &head.Outcome); !errors.Is(err, fs.ErrNotExist) {
+		return head, err
+	}
+	return head, nil
+}
+
+func readJSON[T any](tree *gitstore.Tree, path string, into *T) error {
+	raw, err := tree.File(path)
+	if err != nil {
+		return err
+	}
+	if err := json.Unmarshal(raw, into); err != nil {
+		return fmt.Errorf("read %s: %w", path, err)
+	}
+	return nil
+}
+
+// Setup is what precedes the messages in every request.
+type Setup struct {
+	Soul  string
+	Tools []schemas.Tool
+}
+
+// digest ignores how the schemas are indented, as a request does.
+func (s Setup) digest() string {
+	tools, _ := json.Marshal(s.Tools) // they were read from JSON
+	sum := sha256.Sum256(bytes.Join([][]byte{[]byte(s.Soul), tools}, []byte{0}))
+	return hex.EncodeToString(sum[:8])
+}
+
+// History is an agent as of one commit.
+type History struct {
+	Head
+	Setup
+	Entries []Entry
+
+	conversation
+}
+
+// Read reads an agent as of a commit.
+func Read(store *gitstore.Store, commit gitstore.Commit) (history *History, err error) {
+	tree := store.Tree(commit.Tree)
+	history = &History{}
+	if history.Head, err = ReadHead(commit, tree); err != nil {
+		return nil, err
+	}
+	soul, err := tree.File("soul.md")
+	if err != nil {
+		return nil, err
+	}
+	history.Soul = string(soul)
+	if err := readJSON(tree, "tools.json", &history.Tools); err != nil {
+		return nil, err
+	}
+	if history.Entries, err = Entries(store, tree, 0); err != nil {
+		return nil, err
+	}
+	history.rebuild()
+	return history, nil
+}
+
+func (h *History) rebuild() {
+	h.conversation = conversation{prefix: h.digest(), callIDs: map[string]bool{}, mailIDs: map[string]bool{}}
+	for _, entry := range h.Entries {
+		h.add(entry)
+	}
+}
+
+// LastReply returns the model's last turn, or nil before its first.
+func (h *History) LastReply() *schemas.Reply { return h.lastReply }
+
+// Answered reports whether the model has had the last word.
+func (h *History) Answered() bool {
+	return len(h.Entries) > 0 && h.Entries[len(h.Entries)-1].Reply != nil && len(h.open) == 0
+}
+
+// Answer is the text of the model's last turn.
+func (h *History) Answer() string {
+	if h.lastReply == nil {
+		return ""
+	}
+	return schemas.TextOf(h.lastReply.Content)
+}

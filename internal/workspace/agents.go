@@ -1,0 +1,161 @@
+package workspace
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"time"
+
+	"lernie/gitstore"
+	"lernie/internal/text"
+	"lernie/schemas"
+)
+
+const (
+	agentRefs = "refs/heads/agents/"
+	// A name's ref points at the first commit of the agent that bears it.
+	nameRefs = "refs/names/"
+
+	idTime = "20060102T150405Z-"
+)
+
+// NewID returns an id for an agent that starts now.
+func NewID() string {
+	return fmt.Sprintf("%s%08x", time.Now().UTC().Format(idTime), rand.Uint32())
+}
+
+// IsID reports whether s has the form of an agent's id.
+func IsID(s string) bool {
+	return len(s) == len(idTime)+8 && strings.Trim(s[:8]+s[9:15], "0123456789") == "" &&
+		s[8] == 'T' && s[15:17] == "Z-" && strings.Trim(s[17:], "0123456789abcdef") == ""
+}
+
+// Short returns an id's eight hex digits.
+func Short(id string) string { return id[strings.LastIndexByte(id, '-')+1:] }
+
+// Ref is the full name of an agent's branch.
+func Ref(id string) string { return agentRefs + id }
+
+// IDs returns every agent's id, oldest first to the second.
+func (w *Workspace) IDs() ([]string, error) {
+	ids, err := w.Store.Refs(agentRefs)
+	return slices.DeleteFunc(ids, func(id string) bool { return !IsID(id) }), err
+}
+
+// Names returns the names in use.
+func (w *Workspace) Names() ([]string, error) { return w.Store.Refs(nameRefs) }
+
+// Exists reports whether an agent has a branch.
+func (w *Workspace) Exists(id string) bool {
+	_, err := w.Store.Ref(Ref(id))
+	return !errors.Is(err, gitstore.ErrNoRef)
+}
+
+// Tip returns the last commit of an agent's branch.
+func (w *Workspace) Tip(id string) (gitstore.Commit, error) {
+	hash, err := w.Store.Ref(Ref(id))
+	if errors.Is(err, gitstore.ErrNoRef) {
+		return gitstore.Commit{}, w.unknown(id)
+	}
+	if err != nil {
+		return gitstore.Commit{}, err
+	}
+	return w.Store.Commit(hash)
+}
+
+// Agent returns an agent's identity.
+func (w *Workspace) Agent(id string) (schemas.Agent, error) {
+	tip, err := w.Tip(id)
+	if err != nil {
+		return schemas.Agent{}, err
+	}
+	return AgentIn(w.Store.Tree(tip.Tree))
+}
+
+// AgentIn reads agent.json from the tree of one of an agent's commits.
+func AgentIn(tree *gitstore.Tree) (schemas.Agent, error) {
+	var agent schemas.Agent
+	raw, err := tree.File("agent.json")
+	if err != nil {
+		return agent, err
+	}
+	err = json.Unmarshal(raw, &agent)
+	if agent.Format > schemas.Format {
+		return agent, &schemas.FormatError{What: "agent " + agent.ID, Found: agent.Format}
+	}
+	if err != nil {
+		return agent, fmt.Errorf("read agent.json: %w", err)
+	}
+	return agent, nil
+}
+
+// Resolve returns the id that a word refers to: an id, agents/<id>, a name, a
+// unique prefix of an id's hex digits, or @ for the latest root agent. Ids and
+// names cost the same however many agents there are.
+func (w *Workspace) Resolve(word string) (string, error) {
+	given := word
+	word = strings.TrimPrefix(word, "agents/")
+	switch {
+	case word == "@":
+		return w.latest()
+	case IsID(word) && w.Exists(word):
+		return word, nil
+	case text.CheckName("name", word) != nil:
+		return "", fmt.Errorf("agent %.80q does not exist: that is not a valid id or name; `lernie ls %s` lists the agents", given, text.Quote(w.Given))
+	}
+	if id, _, err := w.bearer(word); err != nil || id != "" && w.Exists(id) {
+		return id, err
+	}
+	ids, err := w.IDs()
+	if err != nil {
+		return "", err
+	}
+	matches := slices.DeleteFunc(ids, func(id string) bool { return !strings.HasPrefix(Short(id), word) })
+	switch len(matches) {
+	case 0:
+		return "", w.unknown(word)
+	case 1:
+		return matches[0], nil
+	}
+	return "", fmt.Errorf("%q is ambiguous: it starts the ids of %d agents, such as %s and %s; give more digits",
+		word, len(matches), matches[0], matches[1])
+}
+
+func (w *Workspace) unknown(word string) error {
+	known, _ := w.Names()
+	if IsID(word) {
+		known = nil
+	}
+	if nearest, likely := text.Nearest(word, known); likely && nearest != word {
+		return fmt.Errorf("agent %q does not exist in %s; did you mean %q?", word, w.Given, nearest)
+	}
+	return fmt.Errorf("agent %q does not exist in %s; `lernie ls %s` lists the agents", word, w.Given, text.Quote(w.Given))
+}
+
+func (w *Workspace) latest() (string, error) {
+	ids, err := w.IDs()
+	if err != nil {
+		return "", err
+	}
+	var latest schemas.Agent
+	for _, id := range slices.Backward(ids) {
+		// Ids order agents only to the second.
+		if latest.ID != "" && id[:len(idTime)] != latest.ID[:len(idTime)] {
+			break
+		}
+		agent, err := w.Agent(id)
+		if err != nil {
+			return "", err
+		}
+		if agent.Parent == "" && !agent.CreatedAt.Before(latest.CreatedAt) {
+			latest = agent
+		}
+	}
+	if latest.ID == "" {
+		return "", fmt.Errorf("agent \"@\" does not exist, as %s has no agents; start one with `lernie prompt %s TEXT`", w.Given, text.Quote(w.Given))
+	}
+	return latest.ID, nil
+}

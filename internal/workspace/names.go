@@ -1,0 +1,71 @@
+package workspace
+
+import (
+	"errors"
+	"fmt"
+
+	"lernie/gitstore"
+	"lernie/internal/text"
+	"lernie/lockfd"
+)
+
+// bearer returns the agent that last claimed a name, which may have no branch,
+// and the value of the name's ref. Both are zero for an unclaimed name.
+func (w *Workspace) bearer(name string) (string, gitstore.Hash, error) {
+	hash, err := w.Store.Ref(nameRefs + name)
+	if errors.Is(err, gitstore.ErrNoRef) {
+		return "", gitstore.Hash{}, nil
+	}
+	if err != nil {
+		return "", hash, err
+	}
+	commit, err := w.Store.Commit(hash)
+	if err != nil {
+		return "", hash, err
+	}
+	agent, err := AgentIn(w.Store.Tree(commit.Tree))
+	return agent.ID, hash, err
+}
+
+// CheckName refuses a name that a new agent cannot have. No name is fine.
+func (w *Workspace) CheckName(name string) error {
+	if name == "" {
+		return nil
+	}
+	if err := text.CheckName("name for an agent", name); err != nil {
+		return err
+	}
+	if IsID(name) {
+		return fmt.Errorf("the name %q has the form of an id; choose another", name)
+	}
+	id, _, err := w.bearer(name)
+	if err == nil && id != "" && w.Exists(id) {
+		return fmt.Errorf("the name %q is taken by agent %s; choose another, or go on with `%s TEXT`", name, id, w.Command("message", name))
+	}
+	return err
+}
+
+// Publish makes a new agent's branch visible, under its name if it has one.
+// The name is claimed first. A claim whose branch never came is void.
+func (w *Workspace) Publish(branch *gitstore.Branch, name string) error {
+	if name == "" {
+		return branch.Sync()
+	}
+	claims, err := withFolder(w.RunDir("names"), lockfd.Await)
+	if err != nil {
+		return err
+	}
+	defer claims.Release()
+	if err := w.CheckName(name); err != nil {
+		return err
+	}
+	_, void, err := w.bearer(name)
+	if err != nil {
+		return err
+	}
+	w.Store.BreakLock(nameRefs + name)
+	if err := branch.Tag(nameRefs+name, void); err != nil {
+		return err
+	}
+	return branch.Sync()
+}

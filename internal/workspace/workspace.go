@@ -1,0 +1,82 @@
+// Package workspace knows where things are in a workspace, and which agent a
+// word refers to.
+package workspace
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"syscall"
+
+	"lernie/gitstore"
+	"lernie/internal/config"
+	"lernie/internal/supervise"
+	"lernie/internal/text"
+	"lernie/schemas"
+)
+
+// Workspace is an opened workspace.
+type Workspace struct {
+	// Root is its absolute path, with no symbolic links.
+	Root string
+	// Given is the path as the user wrote it, for messages.
+	Given string
+	Store *gitstore.Store
+
+	// identity tells this workspace from a copy of it, and survives a move.
+	identity string
+}
+
+// Open opens the workspace at path.
+func Open(path string) (*Workspace, error) {
+	root, err := filepath.Abs(path)
+	if err == nil {
+		root, err = filepath.EvalSymlinks(root)
+	}
+	var repo fs.FileInfo
+	if err == nil {
+		repo, err = os.Stat(filepath.Join(root, "repo.git", "objects"))
+	}
+	if errors.Is(err, fs.ErrPermission) {
+		return nil, fmt.Errorf("%s belongs to another user; run lernie as its owner", path)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%s is not a lernie workspace; make one with `lernie new %s`", path, text.Quote(path))
+	}
+	stat, _ := repo.Sys().(*syscall.Stat_t)
+	ws := &Workspace{
+		Root: root, Given: path, Store: gitstore.Open(filepath.Join(root, "repo.git")),
+		identity: fmt.Sprintf("%x.%x", stat.Dev, stat.Ino),
+	}
+	// Other faults in the config must not keep anyone from stopping an agent,
+	// or from mending them.
+	if newer, ok := errors.AsType[*schemas.FormatError](config.CheckFormat(ws.Store)); ok {
+		return nil, newer
+	}
+	return ws, nil
+}
+
+// InboxDir holds an agent's undelivered mail, and is its lock.
+func (w *Workspace) InboxDir(id string) string { return w.Root + "/inbox/" + id }
+
+// StepsDir holds an agent's streams and tool logs.
+func (w *Workspace) StepsDir(id string) string { return w.Root + "/steps/" + id }
+
+// FilesDir is an agent's working folder.
+func (w *Workspace) FilesDir(id string) string { return w.Root + "/agents/" + id }
+
+// RunDir holds what an agent's processes leave for each other. None of it is
+// history.
+func (w *Workspace) RunDir(id string) string { return w.Root + "/run/" + id }
+
+// Marker is what the agent's processes carry.
+func (w *Workspace) Marker(id string) supervise.Marker {
+	return supervise.Marker(w.identity + ":" + id)
+}
+
+// Command returns a command about an agent, as the user can paste it.
+func (w *Workspace) Command(verb, agent string) string {
+	return "lernie " + verb + " " + text.Quote(w.Given) + " " + agent
+}
