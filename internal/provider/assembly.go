@@ -1,0 +1,118 @@
+package provider
+
+import (
+	"bytes"
+	"encoding/json"
+	"strings"
+
+	"lernie/schemas"
+)
+
+// assembly builds a reply from one attempt's events.
+type assembly struct {
+	blocks  []*draft
+	byIndex map[int]*draft
+	usage   schemas.Usage
+	finish  schemas.Finish
+}
+
+type draft struct {
+	schemas.Block
+	body strings.Builder // text, reasoning or arguments
+}
+
+func (a *assembly) add(event schemas.Event) {
+	switch event.Type {
+	case schemas.EventContentStart:
+		if a.byIndex == nil {
+			a.byIndex = map[int]*draft{}
+		}
+		a.byIndex[event.Index] = &draft{Block: event.Block}
+		a.blocks = append(a.blocks, a.byIndex[event.Index])
+	case schemas.EventContentDelta:
+		if block := a.byIndex[event.Index]; block != nil {
+			block.body.WriteString(event.Delta.Text + event.Delta.Thinking + event.Delta.JSON)
+			block.Signature += event.Delta.Signature
+			block.EncryptedContent += event.Delta.Encrypted
+		}
+	case schemas.EventUsage:
+		a.usage = event.Usage
+	case schemas.EventFinish:
+		a.finish = event.Finish
+	}
+}
+
+func (a *assembly) check() error {
+	if a.finish == "" {
+		return broken("the reply ended without a finish reason")
+	}
+	return nil
+}
+
+// content leaves out the kinds of block that lernie did not ask for.
+func (a *assembly) content() []schemas.Block {
+	content := []schemas.Block{}
+	for _, draft := range a.blocks {
+		block, body := draft.Block, strings.ToValidUTF8(draft.body.String(), "\uFFFD")
+		switch block.Type {
+		case schemas.BlockText, schemas.BlockThinking:
+			block.Text = body
+		case schemas.BlockToolUse:
+			block.Name = sendableName(block.Name)
+			block.Input, block.BadInput = parseArguments(body)
+		case schemas.BlockRedactedThinking:
+		default:
+			continue
+		}
+		content = append(content, block)
+	}
+	return content
+}
+
+// parseArguments returns a JSON object whatever the model wrote, and what it
+// wrote if that was not one.
+func parseArguments(written string) (input json.RawMessage, bad string) {
+	if strings.TrimSpace(written) == "" {
+		return json.RawMessage("{}"), ""
+	}
+	var compact bytes.Buffer
+	if json.Compact(&compact, []byte(written)) != nil || compact.Bytes()[0] != '{' {
+		return json.RawMessage("{}"), written
+	}
+	return withoutLoneSurrogates(compact.Bytes()), ""
+}
+
+// withoutLoneSurrogates mends escapes such as \ud83d that have lost their other
+// half, which APIs emit but refuse to take back.
+func withoutLoneSurrogates(input []byte) []byte {
+	half := func(at int, digits string) bool {
+		return at+6 <= len(input) && input[at] == '\\' && input[at+1] == 'u' &&
+			input[at+2]|0x20 == 'd' && strings.IndexByte(digits, input[at+3]|0x20) >= 0
+	}
+	for i := 0; i < len(input); i++ {
+		switch {
+		case input[i] != '\\':
+		case half(i, "89ab") && half(i+6, "cdef"):
+			i += 11
+		case half(i, "89abcdef"):
+			i += copy(input[i:], `\ufffd`) - 1
+		default:
+			i++
+		}
+	}
+	return input
+}
+
+// sendableName keeps a made-up tool name from making the history unsendable.
+func sendableName(name string) string {
+	name = strings.Map(func(r rune) rune {
+		if r >= 'a' && r <= 'z' || r >= 'A' && r <= 'Z' || r >= '0' && r <= '9' || r == '-' {
+			return r
+		}
+		return '_'
+	}, name)
+	if name == "" {
+		return "unnamed"
+	}
+	return name[:min(len(name), 64)]
+}

@@ -1,0 +1,65 @@
+package tool
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"os/exec"
+	"strings"
+	"sync"
+	"time"
+)
+
+// maxArgBytes is under the kernel's limit on one argument.
+const maxArgBytes = 120 << 10
+
+var bashPath = sync.OnceValues(func() (string, error) { return exec.LookPath("bash") })
+
+type bashInput struct {
+	Command string  `json:"command"`
+	Timeout float64 `json:"timeout"`
+}
+
+func (b *Bench) bash(ctx context.Context, call Call) Result {
+	input, err := Decode[bashInput](call)
+	switch {
+	case err != nil:
+		return Failure(err.Error())
+	case strings.TrimSpace(input.Command) == "":
+		return Failure(`the argument "command" is missing or empty; give the command to run`)
+	case strings.Contains(input.Command, "\x00"):
+		return Failure(`the command holds a NUL byte, which bash cannot take; write it as printf '\0'`)
+	}
+	timeout := b.Limits.Timeout
+	if input.Timeout > 0 && input.Timeout < timeout.Seconds() {
+		timeout = time.Duration(input.Timeout * float64(time.Second))
+	}
+	cmd, err := Bash(input.Command, call.LogPath+".sh")
+	if err != nil {
+		return Failure(err.Error())
+	}
+	output := NewOutput(b.Limits.OutputBytes, call.LogPath)
+	defer output.Close()
+	ending, err := b.Run(ctx, cmd, timeout, output)
+	if err != nil {
+		return Failure("start bash: " + err.Error())
+	}
+	if problem := ending.Problem(timeout); problem != "" {
+		return Failure(WithNote(output.Text(), problem))
+	}
+	return Success(cmp.Or(output.Text(), "[no output]"))
+}
+
+// Bash returns the command that runs a script. One too long for an argument is
+// written to scriptPath.
+func Bash(script, scriptPath string) (*exec.Cmd, error) {
+	path, err := bashPath()
+	if err != nil {
+		return nil, fmt.Errorf("bash is not installed: %w", err)
+	}
+	if len(script) <= maxArgBytes {
+		return &exec.Cmd{Path: path, Args: []string{"bash", "-c", "--", script}}, nil
+	}
+	return &exec.Cmd{Path: path, Args: []string{"bash", scriptPath}}, os.WriteFile(scriptPath, []byte(script), 0o600)
+}
