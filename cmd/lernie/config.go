@@ -1,0 +1,138 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"lernie/internal/config"
+	"lernie/internal/render"
+	"lernie/internal/text"
+	"lernie/internal/workspace"
+)
+
+func init() { register(setup, configCommand) }
+
+func configCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "config [repo] [file]",
+		Short: "List, print or change a workspace's config",
+		Long: `List a workspace's config files, or print one. --edit and --from validate the
+change and then commit it; an invalid change is not committed. New agents use the
+new commit. An old one keeps its own until you resume or message it with --config.`,
+		Example: `  lernie config ws workflow.yaml
+  lernie config ws souls/worker.md --edit
+  lernie config ws workflow.yaml --from strict.yaml --config strict
+  lernie config ws --from ./config-folder`,
+		Args:              takes(0, 2),
+		ValidArgsFunction: completeConfigFile,
+	}
+	var lineage string
+	asJSON := jsonFlag(cmd)
+	edit := cmd.Flags().Bool("edit", false, "change the file (workflow.yaml if none is named) in $VISUAL or $EDITOR")
+	from := cmd.Flags().String("from", "", "take the file from `PATH`, or - for stdin; a folder gives all its files")
+	configFlag(cmd, &lineage, "use the config branch `NAME`; a change starts it if it is new")
+	cmd.MarkFlagsMutuallyExclusive("edit", "from")
+	cmd.RunE = func(_ *cobra.Command, args []string) error {
+		ws, err := openRepo(args)
+		if err != nil {
+			return err
+		}
+		file := append(args, "", "")[1]
+		if *edit || *from != "" {
+			return changeConfig(ws, lineage, file, *from, *asJSON)
+		}
+		return printConfig(ws, lineage, file, *asJSON)
+	}
+	return cmd
+}
+
+// configJSON is what `config --json` prints.
+type configJSON struct {
+	Commit  string   `json:"commit"`
+	Files   []string `json:"files"`
+	Content *string  `json:"content,omitempty"`
+}
+
+func printConfig(ws *workspace.Workspace, lineage, file string, asJSON bool) error {
+	commit, err := config.Tip(ws.Store, lineage)
+	if err != nil {
+		return err
+	}
+	files, err := config.List(ws.Store, commit)
+	if err != nil {
+		return err
+	}
+	result, plain := configJSON{Commit: commit.Hash.String(), Files: files}, strings.Join(files, "\n")+"\n"
+	if file != "" {
+		content, err := ws.Store.Tree(commit.Tree).File(file)
+		if errors.Is(err, fs.ErrNotExist) {
+			return fmt.Errorf("the config has no file %q; %s", file, text.Suggest(file, files))
+		}
+		if err != nil {
+			return err
+		}
+		plain, result.Files, result.Content = string(content), []string{file}, new(text.Decode(content))
+	}
+	if asJSON {
+		return render.JSON(os.Stdout, result)
+	}
+	if render.IsTerminal(os.Stdout) {
+		plain = render.Paragraph(text.Decode([]byte(plain)))
+	}
+	_, err = fmt.Print(plain)
+	return err
+}
+
+func changeConfig(ws *workspace.Workspace, lineage, file, from string, asJSON bool) error {
+	draft, err := config.Edit(ws.Store, lineage)
+	if err != nil {
+		return err
+	}
+	var changed []string
+	if from == "" {
+		changed, err = draft.CommitFromEditor(file)
+	} else {
+		changed, err = draft.CommitFrom(from, file)
+	}
+	if err != nil {
+		return err
+	}
+	commit, err := config.Tip(ws.Store, lineage)
+	switch {
+	case err != nil:
+	case asJSON:
+		err = render.JSON(os.Stdout, configJSON{Commit: commit.Hash.String(), Files: append([]string{}, changed...)})
+	case len(changed) == 0:
+		_, err = fmt.Printf("%s is at %.12s: no file changed\n", draft.Branch(), commit.Hash)
+	default:
+		_, err = fmt.Printf("%s is at %.12s: changed %s\n", draft.Branch(), commit.Hash, text.Safe(strings.Join(changed, ", ")))
+	}
+	return err
+}
+
+func configFlag(cmd *cobra.Command, into *string, usage string) {
+	cmd.Flags().StringVar(into, "config", "", usage)
+	// Registering fails only for a flag that does not exist.
+	_ = cmd.RegisterFlagCompletionFunc("config", func(_ *cobra.Command, args []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
+		var names []string
+		if ws, err := openRepo(args); err == nil {
+			names, _ = ws.Store.Refs(config.RefPrefix)
+		}
+		return startingWith(typed, names), cobra.ShellCompDirectiveNoFileComp
+	})
+}
+
+func completeConfigFile(cmd *cobra.Command, args []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
+	if ws, err := openRepo(args); err == nil && len(args) == 1 {
+		if commit, err := config.Tip(ws.Store, config.Default); err == nil {
+			files, _ := config.List(ws.Store, commit)
+			return startingWith(typed, files), cobra.ShellCompDirectiveNoFileComp
+		}
+	}
+	return completeRepo(cmd, args, typed)
+}

@@ -1,0 +1,128 @@
+// Command lernie runs LLM agents as git branches.
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"runtime/debug"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"lernie/executor"
+	"lernie/internal/front"
+	"lernie/internal/job"
+	"lernie/internal/text"
+	"lernie/schemas"
+)
+
+// version is set by the linker in a release.
+var version string
+
+// group is a heading in the help.
+type group string
+
+const (
+	running  group = "Run agents:"
+	looking  group = "Look at them:"
+	steering group = "Stay in charge:"
+	files    group = "Their files and history:"
+	setup    group = "Set up:"
+)
+
+var verbs = map[group][]func() *cobra.Command{}
+
+// register adds a verb. Each verb's file registers its own.
+func register(under group, verb func() *cobra.Command) { verbs[under] = append(verbs[under], verb) }
+
+func main() {
+	if len(os.Args) > 1 {
+		switch os.Args[1] {
+		case job.ExecutorVerb:
+			os.Exit(executor.Main())
+		case job.FrontVerb:
+			os.Exit(front.Main())
+		}
+	}
+	os.Exit(execute(rootCommand()))
+}
+
+func rootCommand() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "lernie",
+		Short: "Run LLM agents that you can stop, resume and trust",
+		Long: `lernie runs LLM agents that you can walk away from. Each conversation is a git
+branch, each step a commit, and each process an agent starts is accounted for.
+
+<repo> is a workspace. <agent> is an id, a name, the id's eight hex digits or a
+unique prefix of them, or @ for the latest. Text given as - is read from stdin.
+
+A run exits 0 when done or stopped, 1 when it failed, 2 on bad usage, 3 when it
+is waiting for you, 4 when a budget ran out, 129 on a hangup and 130 on Ctrl-C.`,
+		Example: `  lernie new ws
+  lernie prompt ws "ping"
+  id=$(lernie prompt ws --detach "run: sleep 300")
+  lernie stop ws $id --reason "wrong command"`,
+		Version:       fmt.Sprintf("%s (format %d)", buildVersion(), schemas.Format),
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}
+	for _, title := range []group{running, looking, steering, files, setup} {
+		if len(verbs[title]) > 0 {
+			root.AddGroup(&cobra.Group{ID: string(title), Title: string(title)})
+		}
+		for _, verb := range verbs[title] {
+			cmd := verb()
+			cmd.GroupID = string(title)
+			root.AddCommand(cmd)
+		}
+	}
+	return root
+}
+
+func buildVersion() string {
+	if info, ok := debug.ReadBuildInfo(); version == "" && ok && strings.HasPrefix(info.Main.Version, "v") {
+		return info.Main.Version
+	}
+	if version == "" {
+		return "dev"
+	}
+	return version
+}
+
+// exitStatus ends a verb that has said all there is to say.
+type exitStatus int
+
+func (e exitStatus) Error() string { return fmt.Sprintf("exit status %d", int(e)) }
+
+// usageError is a fault in how a verb was called, found by the verb itself.
+type usageError struct{ error }
+
+// execute runs the verb, and turns its error into one line and an exit status.
+func execute(root *cobra.Command) int {
+	parsed := false
+	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
+		err := cmd.ValidateFlagGroups()
+		parsed = err == nil
+		return err
+	}
+	cmd, err := root.ExecuteC()
+	if status, ok := errors.AsType[exitStatus](err); ok || err == nil {
+		return int(status)
+	}
+	message, status := err.Error(), job.ExitFailed
+	if _, misused := errors.AsType[usageError](err); misused || !parsed {
+		status = job.ExitUsage
+	}
+	if !parsed {
+		if strings.Contains(message, "unknown shorthand flag") {
+			message += "; put -- before text that starts with a dash"
+		}
+		message += fmt.Sprintf("; see `%s --help`", cmd.CommandPath())
+	}
+	complain(message)
+	return status
+}
+
+func complain(message string) { fmt.Fprintln(os.Stderr, "lernie:", text.Line(message, 4000)) }

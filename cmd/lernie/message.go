@@ -1,0 +1,36 @@
+package main
+
+import "github.com/spf13/cobra"
+
+func init() { register(running, messageCommand) }
+
+func messageCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "message <repo> <agent> <text>",
+		Short: "Send an agent a message",
+		Long: `Send an agent a message. An idle agent wakes, and is followed as prompt follows
+one. For a running agent the message is queued and this command returns; the
+agent gets it once, at its next step.`,
+		Example: `  lernie message ws @ "now add a test"
+  lernie message ws fix --detach "leave the vendor folder alone"`,
+		Args:              takes(3, 3),
+		ValidArgsFunction: completeAgent,
+	}
+	flags := addRunFlags(cmd)
+	attach := attachFlag(cmd)
+	cmd.RunE = func(_ *cobra.Command, args []string) error {
+		ws, id, err := openAgent(args)
+		if err != nil {
+			return err
+		}
+		if flags.Text, err = readText("message", args[2]); err != nil {
+			return err
+		}
+		if err := attach(&flags.Job); err != nil {
+			return err
+		}
+		flags.Agent = id
+		return flags.start(ws)
+	}
+	return cmd
+}

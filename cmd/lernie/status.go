@@ -1,0 +1,39 @@
+package main
+
+import (
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"lernie/internal/control"
+	"lernie/internal/render"
+)
+
+func init() { register(looking, statusCommand) }
+
+func statusCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:               "status <repo> <agent>",
+		Short:             "Show where an agent stands",
+		Example:           "  lernie status ws @\n  lernie status ws fix --json | jq .usage",
+		Args:              takes(2, 2),
+		ValidArgsFunction: completeAgent,
+	}
+	asJSON := jsonFlag(cmd)
+	cmd.RunE = func(_ *cobra.Command, args []string) error {
+		ws, id, err := openAgent(args)
+		if err != nil {
+			return err
+		}
+		status, err := control.Status(ws, id)
+		if err != nil {
+			return err
+		}
+		if *asJSON {
+			return render.JSON(os.Stdout, status)
+		}
+		render.Status(os.Stdout, status)
+		return nil
+	}
+	return cmd
+}

@@ -1,0 +1,70 @@
+// Package executor runs one agent: it holds the agent's lock, takes it through
+// its steps, and records how the run ended.
+package executor
+
+import (
+	"errors"
+	"fmt"
+	"os"
+
+	"lernie/internal/job"
+	"lernie/internal/spool"
+	"lernie/internal/supervise"
+	"lernie/lockfd"
+	"lernie/schemas"
+)
+
+// Main is the whole life of an executor process, and returns its exit status.
+// Only the main goroutine may call it.
+func Main() int {
+	link, err := job.Accept()
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "lernie:", err)
+		return job.ExitUsage
+	}
+	reports := spool.New[schemas.Progress](link.Reports)
+	status := 0
+	if adoptErr := supervise.Adopt(func() { status, err = execute(link, reports.Add) }); adoptErr != nil {
+		err = adoptErr
+	}
+	if err != nil {
+		reports.Add(schemas.Progress{Type: job.Refused, Text: err.Error()})
+		status = job.ExitFailed
+	}
+	_ = reports.Flush() // with the front gone there is nobody to tell
+	return status
+}
+
+// execute keeps the order that `stop` relies on: handle signals, take the lock,
+// and only then make the agent visible.
+func execute(link *job.Link, report func(schemas.Progress)) (status int, err error) {
+	r, err := newRun(link.Job, report)
+	if err != nil {
+		return 0, err
+	}
+	r.halt.listen(link, r.ws.RunDir(r.id))
+	if link.Job.New {
+		err = r.create()
+	} else {
+		err = r.reopen()
+	}
+	if errors.Is(err, lockfd.ErrHeld) {
+		report(schemas.Progress{Type: schemas.ProgressQueued, ID: r.id})
+		return 0, nil
+	}
+	if err != nil {
+		return 0, err
+	}
+	report(schemas.Progress{Type: schemas.ProgressAgent, ID: r.id, Name: r.log.Agent.Name, Model: r.model.Name})
+
+	outcome := r.work()
+	final := schemas.Progress{Type: schemas.ProgressOutcome, ID: r.id, State: outcome.State, Detail: outcome.Detail, Usage: &r.log.Spend}
+	if outcome.State == schemas.Done {
+		final.Answer = new(r.log.Answer())
+	}
+	report(final)
+	if outcome.State == schemas.Stopped {
+		return r.halt.request().Exit, nil
+	}
+	return job.Exit(outcome.State), nil
+}

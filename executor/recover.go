@@ -1,0 +1,132 @@
+package executor
+
+import (
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"github.com/go-git/go-git/v5/plumbing"
+
+	"lernie/internal/config"
+	"lernie/internal/inbox"
+	"lernie/internal/text"
+	"lernie/internal/tool"
+	"lernie/internal/transcript"
+	"lernie/internal/workspace"
+	"lernie/schemas"
+	"lernie/steps"
+)
+
+// pickUp takes over from the last run: it clears up after a crash, and tells
+// the model why its work was broken off.
+func (r *run) pickUp() error {
+	notice := ""
+	switch outcome := r.log.Outcome; {
+	case outcome == nil:
+		swept, err := r.ws.Marker(r.id).Sweep()
+		if err != nil {
+			return err
+		}
+		if swept > 0 {
+			r.notify("swept " + text.Count(swept, "leftover") + " of the run that crashed")
+		}
+		closeCalls(r.ws, r.log, r.config.Workflow.Tools.OutputBytes, "lernie crashed or was killed")
+		if err := r.recoverFiles(); err != nil {
+			return err
+		}
+		if !r.log.Answered() {
+			notice = "Your last run was cut short by a crash."
+		}
+	case outcome.State == schemas.Stopped:
+		notice = "You were stopped by the operator " + outcome.Where + "."
+		if outcome.Reason != "" {
+			notice += " The reason given: " + outcome.Reason
+		}
+	}
+	r.log.Steps = steps.Last(r.ws.StepsDir(r.id), r.log.Steps)
+	if notice != "" {
+		r.log.Deliver(inbox.New(schemas.FromLernie, notice+"\nAny process that you had started is gone."))
+	} else if !r.log.Answered() {
+		r.log.Reopen()
+	}
+	return nil
+}
+
+// Settle records an outcome for a run that could not record its own, giving its
+// open calls results. A run that did record one keeps it. The caller holds the
+// agent's lock, and has swept.
+func Settle(ws *workspace.Workspace, id string, outcome func(where string) schemas.Outcome) error {
+	log, err := transcript.Open(ws, id)
+	if err != nil || log.Outcome != nil {
+		return err
+	}
+	governing, err := config.Load(ws.Store, plumbing.NewHash(log.Agent.Config))
+	if err != nil {
+		return err
+	}
+	log.Steps = steps.Last(ws.StepsDir(id), log.Steps)
+	where := fmt.Sprintf("during step %d", max(log.Steps, 1))
+	if open := log.OpenCalls(); len(open) > 0 {
+		where = duringCall(open[0])
+	}
+	ended := outcome(where)
+	cause := "stopped by the operator"
+	if ended.State != schemas.Stopped {
+		cause = "the run failed"
+	}
+	closeCalls(ws, log, governing.Workflow.Tools.OutputBytes, cause)
+	log.End(ended)
+	return log.Sync()
+}
+
+// closeCalls gives results to the calls that a dead run left open. None of them
+// runs again: the first may have taken effect.
+func closeCalls(ws *workspace.Workspace, log *transcript.Writer, outputBytes int, cause string) {
+	for i, call := range log.OpenCalls() {
+		result := tool.Failure("not run: " + cause)
+		if i == 0 {
+			var finished bool
+			if result, finished = savedResult(ws.RunDir(log.Agent.ID), call); !finished {
+				output := tool.Logged(logPath(ws, log.Agent.ID, call), outputBytes)
+				result = tool.Failure(tool.WithNote(output, "interrupted: "+cause+"; the call may have taken effect in part, and is not run again"))
+			}
+		}
+		log.AddResult(result.Content, result.IsError)
+	}
+}
+
+// lastResult keeps the latest result where a kill cannot lose it, which lets
+// its commit overlap the next model call.
+type lastResult struct{ file *os.File }
+
+type savedCall struct {
+	Step   int `json:"step"`
+	Number int `json:"number"`
+	tool.Result
+}
+
+func resultPath(runDir string) string { return filepath.Join(runDir, "result.json") }
+
+func (l *lastResult) save(runDir string, call transcript.Call, result tool.Result) error {
+	content, err := json.Marshal(savedCall{call.Step, call.Number, result})
+	if err == nil && l.file == nil {
+		l.file, err = os.OpenFile(resultPath(runDir), os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
+	}
+	if err == nil {
+		_, err = l.file.WriteAt(content, 0)
+	}
+	return err
+}
+
+// savedResult reads the first value only: the end of a longer one may follow it.
+func savedResult(runDir string, call transcript.Call) (tool.Result, bool) {
+	file, err := os.Open(resultPath(runDir))
+	if err != nil {
+		return tool.Result{}, false
+	}
+	defer file.Close()
+	var saved savedCall
+	err = json.NewDecoder(file).Decode(&saved)
+	return saved.Result, err == nil && saved.Step == call.Step && saved.Number == call.Number
+}

@@ -1,0 +1,76 @@
+package executor
+
+import (
+	"context"
+	"fmt"
+
+	"lernie/internal/config"
+	"lernie/internal/job"
+	"lernie/internal/provider"
+	"lernie/internal/tool"
+	"lernie/internal/transcript"
+	"lernie/internal/workspace"
+	"lernie/lockfd"
+	"lernie/schemas"
+)
+
+// run is one executor's time with one agent, from lock to outcome.
+type run struct {
+	job    job.Job
+	id     string
+	ws     *workspace.Workspace
+	report func(schemas.Progress)
+	halt   *halt
+
+	providers *provider.Registry
+	config    *config.Config
+	model     *provider.Model
+
+	lock    *lockfd.Lock
+	log     *transcript.Writer
+	files   workingFiles
+	benches map[bool]*tool.Bench // by whether they are read-only
+	last    lastResult
+	// cutReplies counts the replies in a row that the output limit cut.
+	cutReplies int
+}
+
+// loop takes steps until the model has had the last word. Every other way for a
+// run to end is an error, and an *ending among them says which.
+func (r *run) loop(ctx context.Context) error {
+	for {
+		if err := r.runCalls(ctx); err != nil {
+			return err
+		}
+		if err := r.deliverMail(ctx); err != nil {
+			return err
+		}
+		if r.log.Answered() {
+			return nil
+		}
+		if ctx.Err() != nil {
+			return r.stopped(r.beforeNextStep())
+		}
+		if err := r.askModel(ctx); err != nil {
+			return err
+		}
+	}
+}
+
+// ending is an outcome on its way out of the loop.
+type ending struct{ schemas.Outcome }
+
+func (e *ending) Error() string { return string(e.State) + " " + e.Detail }
+
+func (r *run) stopped(where string) error { return &ending{r.halt.request().Outcome(where)} }
+
+func (r *run) beforeNextStep() string { return fmt.Sprintf("before step %d", r.log.Steps+1) }
+
+// haltProcesses ends the run's processes on a stop. The last sweep names any survivor.
+func (r *run) haltProcesses() { _ = r.halt.sweep() }
+
+func (r *run) notify(text string) {
+	if text != "" {
+		r.report(schemas.Progress{Type: schemas.ProgressNotice, Text: text})
+	}
+}

@@ -1,0 +1,175 @@
+package executor
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"time"
+
+	"github.com/go-git/go-git/v5/plumbing"
+
+	"lernie/gitstore"
+	"lernie/internal/config"
+	"lernie/internal/inbox"
+	"lernie/internal/job"
+	"lernie/internal/provider"
+	"lernie/internal/tool"
+	"lernie/internal/transcript"
+	"lernie/internal/workspace"
+	"lernie/lockfd"
+	"lernie/schemas"
+)
+
+func newRun(order job.Job, report func(schemas.Progress)) (*run, error) {
+	ws, err := workspace.Open(order.Workspace)
+	if err != nil {
+		return nil, err
+	}
+	ws.Given = order.Given
+	providers, err := provider.Load()
+	if err != nil {
+		return nil, err
+	}
+	return &run{job: order, id: order.Agent, ws: ws, report: report, halt: newHalt(), providers: providers, benches: map[bool]*tool.Bench{}}, nil
+}
+
+// create makes a new agent. All that can be refused is checked before anything
+// is written.
+func (r *run) create() (err error) {
+	if err := r.ws.CheckName(r.job.Name); err != nil {
+		return err
+	}
+	if r.config, err = config.LoadTip(r.ws.Store, r.job.Config); err != nil {
+		return err
+	}
+	agent := schemas.Agent{Format: schemas.Format, ID: r.id, Name: r.job.Name, Role: config.Worker, CreatedAt: time.Now().UTC()}
+	if agent, err = r.govern(agent, cmp.Or(r.job.Model, r.config.Model(agent.Role))); err != nil {
+		return err
+	}
+	start, err := r.planFiles()
+	if err != nil {
+		return err
+	}
+	agent.Project = start.project
+	setup, err := r.setup(agent.Role, start.files)
+	if err != nil {
+		return err
+	}
+	if err = r.takeLock(); err == nil {
+		r.log, err = transcript.Create(r.ws, r.config.Commit, agent, setup, r.message(), start.files)
+	}
+	if err != nil && !r.ws.Exists(r.id) {
+		_ = os.Remove(r.ws.InboxDir(r.id)) // empty, if it was made at all
+		_ = os.Remove(r.ws.RunDir(r.id))
+	}
+	return err
+}
+
+// reopen goes on with an agent, or returns lockfd.ErrHeld once the job's message
+// is safe with the executor that has it.
+func (r *run) reopen() error {
+	undelivered := r.job.Text != ""
+	err := r.takeLock()
+	if errors.Is(err, lockfd.ErrHeld) && (r.job.Config != "" || r.job.Model != "") {
+		return fmt.Errorf("agent %s is running, so its config and model cannot change; stop it first with `%s`", r.id, r.ws.Command("stop", r.id))
+	}
+	if errors.Is(err, lockfd.ErrHeld) && undelivered {
+		// That executor may have looked in its inbox for the last time already.
+		if err = r.deposit(); err == nil {
+			undelivered, err = false, r.takeLock()
+		}
+	}
+	if err != nil {
+		return err
+	}
+	if r.log, err = transcript.Open(r.ws, r.id); err != nil {
+		return err
+	}
+	reconfigure, err := r.regovern()
+	if err != nil {
+		return err
+	}
+	if undelivered {
+		if err := r.deposit(); err != nil {
+			return err
+		}
+	}
+	if err := r.pickUp(); err != nil {
+		return err
+	}
+	reconfigure()
+	return r.log.Sync()
+}
+
+// message is the job's text, as mail.
+func (r *run) message() schemas.Mail {
+	mail := inbox.New(schemas.FromUser, r.job.Text)
+	mail.Images = r.job.Images
+	return mail
+}
+
+func (r *run) deposit() error { return inbox.Deposit(r.ws.InboxDir(r.id), r.message()) }
+
+func (r *run) takeLock() (err error) {
+	if r.lock, err = r.ws.Lock(r.id); err == nil {
+		r.ws.Marker(r.id).Wear()
+	}
+	return err
+}
+
+// govern chooses the model, and returns the agent under it and the run's config.
+func (r *run) govern(agent schemas.Agent, model string) (_ schemas.Agent, err error) {
+	if r.model, err = r.providers.Choose(r.halt.asked, model, r.providerOptions(agent.Role)); err != nil {
+		return agent, err
+	}
+	if err := r.checkSandbox(); err != nil {
+		return agent, err
+	}
+	r.notify(r.model.Notice)
+	agent.Config, agent.Model, agent.ContextWindow = r.config.Commit.String(), r.model.Name, r.model.ContextWindow
+	return agent, nil
+}
+
+// regovern applies the job's --config and --model to an old agent. It changes
+// nothing itself, and returns the function that commits any change.
+func (r *run) regovern() (commit func(), err error) {
+	before, setup := r.log.Agent, r.log.Setup
+	model, subject := before.Model, "model: "
+	if r.job.Config == "" {
+		r.config, err = config.Load(r.ws.Store, plumbing.NewHash(before.Config))
+	} else if r.config, err = config.LoadTip(r.ws.Store, r.job.Config); err == nil {
+		// Auto was settled when the agent started.
+		if named := r.config.Model(before.Role); named != "" && named != config.Auto {
+			model = named
+		}
+		subject = "config: adopt " + r.job.Config + ", with model "
+		setup, err = r.setup(before.Role, r.log.Files())
+	}
+	if err != nil {
+		return nil, err
+	}
+	after, err := r.govern(before, cmp.Or(r.job.Model, model))
+	return func() {
+		if after.Config != before.Config || after.Model != before.Model || after.ContextWindow != before.ContextWindow {
+			r.log.Configure(after, setup, subject+after.Model)
+		}
+	}, err
+}
+
+// setup returns a role's system prompt, and those of its tools that this
+// executor can run.
+func (r *run) setup(role string, files gitstore.Hash) (transcript.Setup, error) {
+	soul, err := r.config.Soul(role)
+	if err != nil {
+		return transcript.Setup{}, err
+	}
+	instructions, err := r.instructions(files)
+	setup := transcript.Setup{Soul: soul + instructions}
+	for _, described := range r.config.Tools(role) {
+		if tool.Exists(described.Name) {
+			setup.Tools = append(setup.Tools, described)
+		}
+	}
+	return setup, err
+}

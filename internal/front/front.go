@@ -1,0 +1,127 @@
+// Package front is the process that stands between a caller and an executor.
+// It stays in the caller's process group, so Ctrl-C and pipelines work as they
+// do for any command, and it sweeps if the executor dies.
+package front
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+
+	"lernie/internal/job"
+	"lernie/internal/supervise"
+	"lernie/internal/workspace"
+	"lernie/schemas"
+)
+
+// Run runs a job to its end, and returns the run's exit status. It reports the
+// agent first and the outcome last. An error means that no run began. Only the
+// main goroutine may call it.
+func Run(ws *workspace.Workspace, order job.Job, report func(schemas.Progress)) (int, error) {
+	job.SealDescriptors()
+	order.Workspace, order.Given = ws.Root, ws.Given
+	return attend(ws, order, &relay{report: report})
+}
+
+func attend(ws *workspace.Workspace, order job.Job, relay *relay) (status int, err error) {
+	alone := !supervise.InheritedChildren()
+	if adoptErr := supervise.Adopt(func() { status, err = follow(ws, order, relay, alone) }); adoptErr != nil {
+		return 0, adoptErr
+	}
+	return status, err
+}
+
+func follow(ws *workspace.Workspace, order job.Job, relay *relay, alone bool) (int, error) {
+	signals := catchSignals()
+	executor, err := job.Start(supervise.NewSpawner(), job.ExecutorVerb, order, os.Stderr, nil)
+	if err != nil {
+		return 0, err
+	}
+	defer executor.Close()
+	identity, _ := supervise.Inspect(executor.PID()) // if it is gone already, no stop was meant for it
+	go forward(signals, executor)
+
+	// The sweep must not wait for a reader of our output.
+	swept := make(chan error, 1)
+	go func() { swept <- sweepAfter(executor, ws, order.Agent, alone) }()
+	for progress := range executor.Reports() {
+		relay.pass(progress)
+	}
+	sweepErr, status := <-swept, executor.Status()
+	switch {
+	case relay.refusal != nil:
+		return 0, relay.refusal
+	case relay.ended:
+		return max(status.ExitStatus(), 0), nil
+	}
+
+	how, exit := fmt.Sprintf("exited with status %d", status.ExitStatus()), job.ExitFailed
+	if status.Signaled() {
+		how, exit = "was killed by "+unix.SignalName(status.Signal()), 128+int(status.Signal())
+	}
+	if !relay.began {
+		return 0, errors.Join(errors.New("the executor "+how+" as it started; try again"), sweepErr)
+	}
+	if sweepErr != nil {
+		relay.report(schemas.Progress{Type: schemas.ProgressNotice, Text: sweepErr.Error()})
+	}
+	outcome := schemas.Progress{Type: schemas.ProgressOutcome, ID: order.Agent, State: schemas.Crashed, Detail: "the executor " + how}
+	if _, stopped := job.Posted(ws.RunDir(order.Agent), identity); stopped {
+		outcome.State, outcome.Detail, exit = schemas.Stopped, "by force", 0
+	}
+	relay.report(outcome)
+	return exit, nil
+}
+
+// sweepAfter waits for the executor, and kills what it left. A front that has
+// children of somebody else's goes by the agent's marker instead, and only if
+// no new run wears it.
+func sweepAfter(executor *job.Process, ws *workspace.Workspace, id string, alone bool) error {
+	status := executor.Status()
+	if alone {
+		return supervise.Sweep(supervise.NoGrace())
+	}
+	if status.Exited() && status.ExitStatus() != job.ExitUsage { // a panic exits 2
+		return nil
+	}
+	_, err := ws.Sweep(id)
+	return err
+}
+
+func catchSignals() <-chan os.Signal {
+	signals := make(chan os.Signal, 8)
+	// Catching SIGPIPE lets the run go on when the reader of its output has left.
+	signal.Notify(signals, syscall.SIGINT, syscall.SIGTERM, syscall.SIGTSTP, syscall.SIGCONT, syscall.SIGPIPE)
+	if !signal.Ignored(syscall.SIGHUP) { // as under nohup
+		signal.Notify(signals, syscall.SIGHUP)
+	}
+	return signals
+}
+
+func forward(signals <-chan os.Signal, executor *job.Process) {
+	asked, suspended := false, false
+	for received := range signals {
+		switch received {
+		case syscall.SIGPIPE:
+		case syscall.SIGTSTP:
+			suspended = true
+			supervise.Suspend()
+		case syscall.SIGCONT:
+			if suspended {
+				suspended = false
+				supervise.Continue()
+			}
+		default:
+			stop := job.StopFor(received)
+			if asked && received == syscall.SIGINT {
+				stop.Grace = 0
+			}
+			asked = true
+			executor.Stop(stop)
+		}
+	}
+}
