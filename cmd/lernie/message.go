@@ -19,7 +19,7 @@ agent gets it once, at its next step.`,
 	flags := addRunFlags(cmd)
 	attach := attachFlag(cmd)
 	cmd.RunE = func(_ *cobra.Command, args []string) error {
-		ws, id, err := openAgent(args)
+		ws, id, err := openAgentAsOperator(args)
 		if err != nil {
 			return err
 		}

@@ -27,7 +27,7 @@ answer alone to stdout. Ctrl-C stops it; a second Ctrl-C cuts the grace short.`,
 	cmd.MarkFlagsMutuallyExclusive("from", "in-place")
 	attach := attachFlag(cmd)
 	cmd.RunE = func(_ *cobra.Command, args []string) error {
-		ws, err := openRepo(args)
+		ws, err := openRepoAsOperator(args)
 		if err != nil {
 			return err
 		}

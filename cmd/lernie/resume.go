@@ -18,7 +18,7 @@ stopped is told so, and why. A call that was interrupted is never run again.`,
 	}
 	flags := addRunFlags(cmd)
 	cmd.RunE = func(_ *cobra.Command, args []string) error {
-		ws, id, err := openAgent(args)
+		ws, id, err := openAgentAsOperator(args)
 		if err != nil {
 			return err
 		}

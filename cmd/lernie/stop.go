@@ -54,7 +54,7 @@ not. The reason is recorded, and the model hears it when it goes on.`,
 		if *all {
 			return stopAll(args, request, *asJSON)
 		}
-		ws, id, err := openAgent(args)
+		ws, id, err := openAgentAsOperator(args)
 		if err != nil {
 			return err
 		}
@@ -72,7 +72,7 @@ not. The reason is recorded, and the model hears it when it goes on.`,
 }
 
 func stopAll(args []string, request job.Stop, asJSON bool) error {
-	ws, err := openRepo(args)
+	ws, err := openRepoAsOperator(args)
 	if err != nil {
 		return err
 	}

@@ -107,3 +107,9 @@ func (m Marker) Processes() []Process {
 		return false
 	})
 }
+
+// Inherits reports whether this process carries a marker with the given prefix.
+func Inherits(prefix string) bool {
+	markers := strings.Split(os.Getenv(strings.TrimSuffix(markerVariable, "=")), ",")
+	return slices.ContainsFunc(markers, func(marker string) bool { return strings.HasPrefix(marker, prefix) })
+}

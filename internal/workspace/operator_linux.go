@@ -1,0 +1,42 @@
+package workspace
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"syscall"
+
+	"lernie/internal/job"
+	"lernie/internal/supervise"
+)
+
+var errInsideAgent = errors.New("only the operator can do this, and this command was started by one of the workspace's own agents; run it from outside them")
+
+// CheckOperator refuses anyone but the workspace's owner, acting from outside
+// its agents. No process can leave its executor's tree, so ancestry tells.
+func (w *Workspace) CheckOperator() error {
+	root, err := os.Stat(w.Root)
+	if err != nil {
+		return err
+	}
+	if owner := root.Sys().(*syscall.Stat_t).Uid; int(owner) != os.Geteuid() {
+		return fmt.Errorf("%s belongs to user %d, and only its owner can do this; run lernie as that user", w.Given, owner)
+	}
+	for pid := os.Getppid(); pid > 0; {
+		ancestor, err := supervise.Inspect(pid)
+		if err != nil {
+			break
+		}
+		if path, isExecutor := job.Runs(ancestor, job.ExecutorVerb); isExecutor {
+			if theirs, err := os.Stat(path); err == nil && os.SameFile(root, theirs) {
+				return errInsideAgent
+			}
+		}
+		pid = ancestor.Parent
+	}
+	// What a crashed run left has lost its ancestors, but not its marker.
+	if supervise.Inherits(w.identity + ":") {
+		return errInsideAgent
+	}
+	return nil
+}
