@@ -138,7 +138,7 @@ func CheckPath(name string) error {
 	case name == "models.yaml":
 		return fmt.Errorf("models.yaml belongs to the machine, not to a workspace; edit %s", ModelsPath())
 	}
-	return fmt.Errorf("%.80q is not a config file; choose from workflow.yaml, providers.yaml, souls/ROLE.md, %s/TOOL.json and skills/...", name, toolsDir)
+	return fmt.Errorf("%.80q is not a config file; choose from workflow.yaml, providers.yaml, souls/ROLE.md, %s/TOOL.json and skills/NAME/FILE", name, toolsDir)
 }
 
 // List returns the paths of a config commit's files.
