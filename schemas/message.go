@@ -5,7 +5,6 @@ package schemas
 import (
 	"encoding/json"
 	"strings"
-	"time"
 )
 
 // Role says who speaks in a Message.
@@ -162,27 +161,4 @@ func (r *Reply) Calls() []Block {
 		}
 	}
 	return calls
-}
-
-// Results holds tool_result blocks, stored as NNN-tool.json. They answer the
-// calls of the last reply in order.
-type Results struct {
-	Step    int     `json:"step"`
-	Content []Block `json:"content"`
-}
-
-// The senders that are not agents.
-const (
-	FromUser   = "user"
-	FromLernie = "lernie"
-)
-
-// Mail is a message to an agent, stored as Markdown with front matter.
-type Mail struct {
-	ID          string    `json:"id"`
-	From        string    `json:"from"`
-	DepositedAt time.Time `json:"deposited_at"`
-	Text        string    `json:"text"`
-	// Images come after the text.
-	Images []ImageSource `json:"images,omitempty"`
 }

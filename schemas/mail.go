@@ -1,0 +1,45 @@
+package schemas
+
+import "time"
+
+// The senders that are not agents.
+const (
+	FromUser   = "user"
+	FromLernie = "lernie"
+)
+
+// Mail is a message to an agent, stored as Markdown with front matter.
+type Mail struct {
+	ID          string    `json:"id"`
+	From        string    `json:"from"`
+	DepositedAt time.Time `json:"deposited_at"`
+	// Epitaph and TerminalRef, the commit at which the run ended, are set in a
+	// child's result.
+	Epitaph     Epitaph `json:"epitaph,omitempty"`
+	TerminalRef string  `json:"terminal_ref,omitempty"`
+	Text        string  `json:"text"`
+	// Images come after the text.
+	Images []ImageSource `json:"images,omitempty"`
+}
+
+// Epitaph says how a child's run ended.
+type Epitaph string
+
+// The ways in which a child's run can end. One that is waiting has not ended.
+const (
+	EpitaphFinal     Epitaph = "final-response"
+	EpitaphStopped   Epitaph = "stopped"
+	EpitaphExhausted Epitaph = "budget-exhausted"
+	EpitaphFailed    Epitaph = "failed"
+	EpitaphDied      Epitaph = "died"
+)
+
+// Results holds tool_result blocks, stored as NNN-tool.json. They answer the
+// calls of the last reply in order.
+type Results struct {
+	Step    int     `json:"step"`
+	Content []Block `json:"content"`
+	// Mail is the id of the message that became the result, as the answer to
+	// a question does.
+	Mail string `json:"mail,omitempty"`
+}
