@@ -1,28 +1,115 @@
 package executor
 
 import (
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"lernie/internal/config"
+	"lernie/internal/sandbox"
 	"lernie/internal/supervise"
+	"lernie/internal/text"
 	"lernie/internal/tool"
 )
 
 // checkSandbox refuses a sandbox that was asked for and cannot be had.
-func (r *run) checkSandbox() error { return nil }
+func (r *run) checkSandbox() error {
+	asked := r.config.Workflow.Sandbox
+	if asked.Mode == sandbox.Off {
+		return nil
+	}
+	if _, err := sandbox.Expand(asked.Writable); err != nil {
+		return err
+	}
+	lack := (&sandbox.Policy{NoTCP: asked.Mode == sandbox.Offline}).Check()
+	if lack != nil && asked.Mode != "" {
+		return fmt.Errorf("sandbox.mode is %s, but %w; use a newer kernel, or change the mode with `%s`", asked.Mode, lack, r.editWorkflow())
+	}
+	if lack != nil {
+		r.notify(fmt.Sprintf("commands run with no sandbox: %v; to go without this notice, set sandbox.mode to off with `%s`", lack, r.editWorkflow()))
+	}
+	return nil
+}
+
+func (r *run) editWorkflow() string { return r.ws.Command("config", "--edit") }
 
 // workbench returns the place where the agent's tools work. A read-only one is
 // for an agent that may only plan.
 func (r *run) workbench(readOnly bool) (*tool.Bench, error) {
-	if r.benches[readOnly] == nil {
-		dir := r.filesDir()
-		r.benches[readOnly] = &tool.Bench{
-			Dir:     dir,
-			Env:     r.ws.Marker(r.id).Env(tool.Environ(dir, r.providers.KeyVariables())),
-			Limits:  r.config.Workflow.Tools,
-			Spawner: supervise.NewSpawner(),
-			Halt:    r.haltProcesses,
-		}
+	if bench := r.benches[readOnly]; bench != nil && !bench.Outdated() {
+		return bench, nil
 	}
-	return r.benches[readOnly], nil
+	build, noTCP := r.writableBench, r.config.Workflow.Sandbox.Mode == sandbox.Offline
+	if readOnly {
+		build = r.planningBench
+	}
+	bench, err := build(noTCP)
+	if err != nil {
+		return nil, fmt.Errorf("set up the sandbox: %w", err)
+	}
+	r.benches[readOnly] = bench
+	return bench, nil
 }
 
 // setupBench is the workbench with the network, for a project's setup command.
-func (r *run) setupBench() (*tool.Bench, error) { return r.workbench(false) }
+func (r *run) setupBench() (*tool.Bench, error) { return r.writableBench(false) }
+
+func (r *run) openBench() *tool.Bench {
+	dir, keys := r.filesDir(), r.providers.KeyVariables()
+	if err := sandbox.HideKeys(keys); err != nil {
+		r.notify("commands may be able to read the provider keys in /proc: " + err.Error())
+	}
+	return &tool.Bench{
+		Dir:     dir,
+		Env:     r.ws.Marker(r.id).Env(tool.Environ(dir, keys)),
+		Limits:  r.config.Workflow.Tools,
+		Spawner: supervise.NewSpawner(),
+		Halt:    r.haltProcesses,
+	}
+}
+
+func (r *run) writableBench(noTCP bool) (*tool.Bench, error) {
+	_ = os.RemoveAll(r.planScratch()) // what stays only takes up room
+	bench, asked := r.openBench(), r.config.Workflow.Sandbox
+	if asked.Mode == sandbox.Off {
+		return bench, nil
+	}
+	writable, err := sandbox.Expand(asked.Writable)
+	if err != nil {
+		return nil, err
+	}
+	policy := &sandbox.Policy{NoTCP: noTCP}
+	policy.Protect(r.ws.Root, config.Home(), config.DataHome())
+	policy.Grant(bench.Dir)
+	policy.GrantTemp()
+	policy.GrantCaches()
+	for _, path := range policy.Grant(writable...) {
+		r.notify(fmt.Sprintf("sandbox.writable names %s, which does not exist; make it before the agent's next run", text.Quote(path)))
+	}
+	howToEdit := fmt.Sprintf("with `%s`, and then message the agent with `--config default`", r.editWorkflow())
+	return bench, bench.Confine(&tool.Fence{Policy: policy, HowToEdit: howToEdit, Notify: r.notify})
+}
+
+// planningBench is read-only in every mode. Its commands have a scratch folder
+// for their caches, and for their temp files where the usual folder holds
+// something that must not change.
+func (r *run) planningBench(noTCP bool) (*tool.Bench, error) {
+	bench, scratch := r.openBench(), r.planScratch()
+	if err := os.MkdirAll(scratch, 0o700); err != nil {
+		return nil, err
+	}
+	policy := &sandbox.Policy{NoTCP: noTCP}
+	policy.Protect(r.ws.Root, bench.Dir, config.Home(), config.DataHome())
+	policy.GrantTemp()
+	policy.Tighten()
+	policy.Grant(scratch)
+	bench.Env = append(bench.Env, "XDG_CACHE_HOME="+scratch, "GOCACHE="+scratch+"/go-build")
+	if temp, err := filepath.EvalSymlinks(os.TempDir()); err != nil || !policy.Allows(temp) {
+		bench.Env = append(bench.Env, "TMPDIR="+scratch)
+	} else {
+		bench.Env = append(bench.Env, "TMPDIR="+temp)
+	}
+	return bench, bench.Confine(&tool.Fence{Policy: policy, Planning: true})
+}
+
+func (r *run) planScratch() string { return r.ws.RunDir(r.id) + "/scratch" }

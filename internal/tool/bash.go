@@ -46,9 +46,9 @@ func (b *Bench) bash(ctx context.Context, call Call) Result {
 		return Failure("start bash: " + err.Error())
 	}
 	if problem := ending.Problem(timeout); problem != "" {
-		return Failure(WithNote(output.Text(), problem))
+		return Failure(WithNote(b.fence.explain(output.Text(), true), problem))
 	}
-	return Success(cmp.Or(output.Text(), "[no output]"))
+	return Success(cmp.Or(b.fence.explain(output.Text(), false), "[no output]"))
 }
 
 // Bash returns the command that runs a script. One too long for an argument is

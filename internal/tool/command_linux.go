@@ -2,6 +2,7 @@ package tool
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -21,13 +22,15 @@ type Ending struct {
 	Status   syscall.WaitStatus
 	TimedOut bool
 	Stopped  bool
+	// cause is why it was stopped.
+	cause error
 }
 
 // Problem says what was wrong with the ending, or "" for a success.
 func (e Ending) Problem(timeout time.Duration) string {
 	switch {
 	case e.Stopped:
-		return "interrupted: stopped by the operator"
+		return interrupted(e.cause)
 	case e.TimedOut:
 		return fmt.Sprintf("timed out after %s; start long jobs with & and their output in a file", timeout)
 	case e.Status.Signaled():
@@ -38,9 +41,20 @@ func (e Ending) Problem(timeout time.Duration) string {
 	return ""
 }
 
+// interrupted takes a context that was cancelled with no cause for a stop.
+func interrupted(cause error) string {
+	if cause == nil || errors.Is(cause, context.Canceled) {
+		return "interrupted: stopped by the operator"
+	}
+	return "interrupted: " + cause.Error()
+}
+
 // Run runs a command on the bench, with its stdout and stderr in output. It
 // returns when the command itself ends, whoever still holds the pipe.
 func (b *Bench) Run(ctx context.Context, cmd *exec.Cmd, timeout time.Duration, output io.Writer) (Ending, error) {
+	if err := b.fence.checkCommand(); err != nil {
+		return Ending{}, err
+	}
 	reader, writer, err := os.Pipe()
 	if err != nil {
 		return Ending{}, err
@@ -61,7 +75,7 @@ func (b *Bench) Run(ctx context.Context, cmd *exec.Cmd, timeout time.Duration, o
 	select {
 	case <-child.Exited:
 	case <-ctx.Done():
-		ending.Stopped = true
+		ending.Stopped, ending.cause = true, context.Cause(ctx)
 		b.Halt()
 	case <-deadline.C:
 		ending.TimedOut = true

@@ -43,6 +43,9 @@ type Bench struct {
 	Spawner *supervise.Spawner
 	// Halt ends every process of the run, with the grace that the stop allows.
 	Halt func()
+
+	// fence is nil with no sandbox.
+	fence *Fence
 }
 
 // Tools returns the tools that need nothing but the bench, by name.
