@@ -1,49 +1,186 @@
 package executor
 
 import (
+	"cmp"
 	"context"
-	"os"
 
 	"lernie/gitstore"
-	"lernie/schemas"
+	"lernie/internal/project"
+	"lernie/internal/snapshot"
 )
 
-// workingFiles is the state of the agent's folder during a run.
-type workingFiles struct{}
-
-// startingFiles is what a new agent starts with.
-type startingFiles struct {
-	project schemas.Project
-	files   gitstore.Hash
+// workingFiles is the state of the agent's folder during a run. Work on the
+// folder overlaps model calls, one chore at a time; only the loop commits.
+type workingFiles struct {
+	folder *project.Files // nil until it is needed
+	chore  *chore
+	// used says that tools have had the folder since it was last scanned whole.
+	used bool
+	// step is the last step whose tools had it.
+	step int
 }
 
-// planFiles settles what a new agent starts with, before the agent exists.
-func (r *run) planFiles() (startingFiles, error) { return startingFiles{}, nil }
-
-// instructions returns what the given files add to the system prompt.
-func (r *run) instructions(gitstore.Hash) (string, error) { return "", nil }
+// chore is work on the folder that is under way.
+type chore struct {
+	done    chan struct{}
+	step    int
+	summary string
+	notices []string
+	err     error
+}
 
 // filesDir is where the agent's tools work.
-func (r *run) filesDir() string { return r.ws.FilesDir(r.id) }
+func (r *run) filesDir() string {
+	if r.log == nil {
+		return r.ws.FilesDir(r.id)
+	}
+	return project.Dir(r.ws, r.log.Agent)
+}
+
+func (r *run) folder() *project.Files {
+	if r.files.folder == nil {
+		r.files.folder, r.files.step = project.OpenFiles(r.ws, r.log.Agent, r.log.Files()), r.log.Steps
+	}
+	return r.files.folder
+}
+
+// startChore runs work that may change the folder's snapshot. No other chore
+// may be under way.
+func (r *run) startChore(work func() (notices []string, err error)) {
+	folder := r.folder()
+	started, before := &chore{done: make(chan struct{}), step: r.files.step}, r.log.Files()
+	r.files.chore = started
+	go func() {
+		defer close(started.done)
+		if started.notices, started.err = work(); folder.Tree != before {
+			started.summary = snapshot.Summary(r.ws.Store, before, folder.Tree)
+		}
+	}()
+}
+
+// commitFiles waits for the chore under way, and commits any change that it found.
+func (r *run) commitFiles() error {
+	done := r.files.chore
+	if done == nil {
+		return nil
+	}
+	<-done.done
+	r.files.chore = nil
+	for _, notice := range done.notices {
+		r.notify(notice)
+	}
+	if done.summary != "" {
+		r.log.SetFiles(done.step, r.files.folder.Tree, done.summary)
+	}
+	if r.halt.asked.Err() != nil && !r.files.folder.Exists() {
+		return nil // the stop cut the checkout short, and the next run makes it
+	}
+	return done.err
+}
+
+func (r *run) doChore(work func() (notices []string, err error)) error {
+	if err := r.commitFiles(); err != nil {
+		return err
+	}
+	r.startChore(work)
+	return r.commitFiles()
+}
 
 // recoverFiles commits what a crashed run left in the folder.
-func (r *run) recoverFiles() error { return nil }
+func (r *run) recoverFiles() error {
+	return r.doChore(r.folder().Catch)
+}
 
-// openFiles begins to ready the agent's folder, once the branch is open.
-func (r *run) openFiles(context.Context) error { return nil }
+// openFiles begins to ready the agent's folder, once the branch is open. An
+// agent with no files and no project gets one only when a tool needs it.
+func (r *run) openFiles(ctx context.Context) error {
+	if r.log.Agent.Project.Dir != "" || !r.log.Files().IsZero() {
+		folder := r.folder()
+		r.startChore(func() ([]string, error) { return folder.Ready(ctx) })
+	}
+	return nil
+}
 
 // awaitFiles returns once a tool can work in the folder.
-func (r *run) awaitFiles(context.Context) error { return os.MkdirAll(r.filesDir(), 0o700) }
+func (r *run) awaitFiles(ctx context.Context) error {
+	if err := r.commitFiles(); err != nil {
+		return err
+	}
+	if folder := r.folder(); !folder.Exists() {
+		if err := cmp.Or(r.doChore(func() ([]string, error) { return folder.Ready(ctx) }), ctx.Err()); err != nil {
+			return err
+		}
+	}
+	r.files.used, r.files.step = true, r.log.Steps
+	return nil
+}
 
 // snapshotFiles begins a snapshot after a step's last call, and does not wait.
-func (r *run) snapshotFiles() {}
-
-// commitFiles commits the snapshot that was begun, if it found a change.
-func (r *run) commitFiles() error { return nil }
+func (r *run) snapshotFiles() {
+	if r.files.chore == nil {
+		r.startChore(r.folder().Take)
+	}
+}
 
 // quietFiles waits for the git processes that work on the folder, ahead of the
 // run's last sweep.
-func (r *run) quietFiles() {}
+func (r *run) quietFiles() {
+	if r.files.chore != nil {
+		<-r.files.chore.done
+	}
+}
 
 // closeFiles commits the folder as the run leaves it, after the last sweep.
-func (r *run) closeFiles() error { return nil }
+func (r *run) closeFiles() error {
+	folder := r.files.folder
+	if folder == nil {
+		return nil
+	}
+	defer folder.Close()
+	if err := r.commitFiles(); err != nil || !folder.Exists() {
+		return err
+	}
+	if r.files.used {
+		if err := r.doChore(folder.TakeAll); err != nil {
+			return err
+		}
+	}
+	r.files.used = false
+	_ = folder.Remember() // without it, the next run reads every file
+	return nil
+}
+
+// currentFiles commits the folder as it is now, and returns its tree.
+func (r *run) currentFiles(context.Context) (gitstore.Hash, error) {
+	err := r.doChore(r.folder().Take)
+	return r.log.Files(), err
+}
+
+// restoreFiles makes the folder hold a tree, all or nothing, and commits that.
+func (r *run) restoreFiles(ctx context.Context, tree gitstore.Hash) error {
+	if err := r.awaitFiles(ctx); err != nil {
+		return err
+	}
+	if _, err := r.currentFiles(ctx); err != nil {
+		return err
+	}
+	return r.doChore(func() ([]string, error) { return r.files.folder.Restore(tree) })
+}
+
+// mergeFiles brings the changes from base to theirs into the folder and commits
+// them, or changes nothing and returns the paths in conflict. Changes that are
+// there already merge cleanly, so it can be repeated.
+func (r *run) mergeFiles(ctx context.Context, base, theirs gitstore.Hash) (conflicts []string, err error) {
+	if base == theirs {
+		return nil, nil
+	}
+	ours, err := r.currentFiles(ctx)
+	if err != nil {
+		return nil, err
+	}
+	merged, conflicts, err := project.Merge(ctx, r.ws.Store, base, ours, theirs)
+	if err != nil || merged == ours {
+		return conflicts, err
+	}
+	return nil, r.restoreFiles(ctx, merged)
+}

@@ -6,6 +6,7 @@ import (
 	"github.com/go-git/go-git/v5/plumbing/filemode"
 
 	"lernie/gitstore"
+	"lernie/internal/text"
 )
 
 const filesDir = "files"
@@ -20,8 +21,11 @@ func FilesIn(tree *gitstore.Tree) gitstore.Hash {
 // Files returns the last snapshot.
 func (w *Writer) Files() gitstore.Hash { return FilesIn(w.branch.Tree()) }
 
-// SetFiles commits a snapshot, whose objects must be durable already.
-func (w *Writer) SetFiles(tree gitstore.Hash, summary string) {
+// SetFiles commits the snapshot of a step, whose objects must be durable
+// already. It may come after the next step has begun, and it leaves an outcome
+// standing.
+func (w *Writer) SetFiles(step int, tree gitstore.Hash, summary string) {
 	w.fail(w.branch.Tree().Set(filesDir, filemode.Dir, tree))
-	w.commit(KindFiles, fmt.Sprintf("step %d: files: %s", w.Steps, summary))
+	w.Kind, w.Step = KindFiles, step
+	w.branch.Commit(text.Line(fmt.Sprintf("step %d: files: %s", step, summary), 72) + "\n\n" + w.trailers())
 }

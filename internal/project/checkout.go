@@ -1,0 +1,141 @@
+package project
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"runtime"
+
+	"github.com/go-git/go-git/v5/plumbing"
+
+	"lernie/gitstore"
+	"lernie/internal/git"
+	"lernie/internal/workspace"
+	"lernie/schemas"
+)
+
+const checkoutConfig = `[core]
+	repositoryformatversion = 0
+	filemode = true
+	autocrlf = false
+	fsmonitor = false
+	hooksPath = .git/hooks
+[user]
+	name = lernie
+	email = lernie@localhost
+[commit]
+	gpgsign = false
+[tag]
+	gpgsign = false
+[gc]
+	auto = 0
+`
+
+// noConversions makes git's files the same bytes as a snapshot's, so that no
+// `git checkout` by an agent looks like a change.
+const noConversions = "* -text -filter -ident -working-tree-encoding\n"
+
+// checkOut writes an agent's folder from a snapshot. It is made aside and
+// renamed, so it is whole or missing, and git never runs with a .git that an
+// agent has had its hands on.
+func checkOut(ctx context.Context, ws *workspace.Workspace, id string, from schemas.Project, files gitstore.Hash) error {
+	dir := ws.FilesDir(id)
+	draft := draftOf(dir)
+	if err := errors.Join(RemoveAll(draft), os.MkdirAll(draft, 0o700)); err != nil {
+		return err
+	}
+	var err error
+	if from.Dir != "" || !files.IsZero() {
+		err = fill(ctx, ws, draft, from, files)
+	}
+	if err == nil {
+		_ = os.Remove(dir) // a file or a link may have taken its place
+		err = os.Rename(draft, dir)
+	}
+	if err != nil {
+		return errors.Join(fmt.Errorf("check out the files of agent %s: %w", id, err), RemoveAll(draft))
+	}
+	return nil
+}
+
+// draftOf is where a checkout is before it is whole, and once it is no longer.
+func draftOf(dir string) string {
+	return filepath.Join(filepath.Dir(dir), ".draft-"+filepath.Base(dir))
+}
+
+func fill(ctx context.Context, ws *workspace.Workspace, dir string, from schemas.Project, files gitstore.Hash) error {
+	// An agent from another machine may have come without the project's history.
+	var head gitstore.Commit
+	if from.Head != "" {
+		head, _ = ws.Store.Commit(plumbing.NewHash(from.Head))
+	}
+	gitDir := filepath.Join(dir, ".git")
+	if err := initCheckout(ws, gitDir, head.Hash); err != nil {
+		return err
+	}
+	repo := git.Own(gitDir).In(dir).Env("GIT_WORK_TREE=" + dir).Set(fmt.Sprint("checkout.workers=", min(runtime.NumCPU(), 8)))
+	if _, err := repo.Run(ctx, "read-tree", "--reset", "-u", orEmpty(files).String()); err != nil {
+		return err
+	}
+	if from.Dir == "" {
+		return os.RemoveAll(gitDir)
+	}
+	if head.Tree == files {
+		return nil
+	}
+	_, err := repo.Run(ctx, "read-tree", "--reset", orEmpty(head.Tree).String())
+	return err
+}
+
+func initCheckout(ws *workspace.Workspace, gitDir string, head gitstore.Hash) error {
+	for _, folder := range []string{"objects/info", "objects/pack", "refs/heads", "refs/tags", "info"} {
+		if err := os.MkdirAll(filepath.Join(gitDir, folder), 0o777); err != nil {
+			return err
+		}
+	}
+	files := map[string]string{
+		"HEAD":            "ref: refs/heads/work\n",
+		"config":          checkoutConfig,
+		"info/attributes": noConversions,
+		// Being relative, it lets the workspace move.
+		"objects/info/alternates": "../../../../repo.git/objects\n",
+	}
+	if !head.IsZero() {
+		files["refs/heads/work"] = head.String() + "\n"
+	}
+	for name, source := range map[string]string{"shallow": filepath.Join(ws.Store.Dir(), "shallow"), "info/exclude": excludesPath(ws)} {
+		content, err := os.ReadFile(source)
+		if err == nil {
+			files[name] = string(content)
+		} else if !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
+	}
+	for name, content := range files {
+		if err := os.WriteFile(filepath.Join(gitDir, name), []byte(content), 0o666); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// excludesPath holds the project's ignore rules that are in no .gitignore.
+func excludesPath(ws *workspace.Workspace) string { return ws.Root + "/excludes" }
+
+// RemoveAll is os.RemoveAll that also gets past read-only folders, such as
+// those of Go's module cache.
+func RemoveAll(dir string) error {
+	if os.RemoveAll(dir) == nil {
+		return nil
+	}
+	_ = filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.IsDir() {
+			_ = os.Chmod(path, 0o700) // the second try reports what stays
+		}
+		return nil
+	})
+	return os.RemoveAll(dir)
+}
