@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"syscall"
 
 	"github.com/go-git/go-git/v5/plumbing"
 	"github.com/go-git/go-git/v5/plumbing/filemode"
@@ -119,12 +120,25 @@ func (t *Tree) File(path string) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
+	if entry.Mode == filemode.Dir {
+		return nil, &fs.PathError{Op: "read", Path: path, Err: syscall.EISDIR}
+	}
 	return t.store.Blob(entry.Hash)
 }
 
 // Set puts an object at path, in place of whatever is in the way. The zero
-// Hash removes the path, and the folders that this empties.
+// Hash removes the path, and the folders that this empties. No part of the path
+// may be empty, ".", ".." or ".git".
 func (t *Tree) Set(path string, mode filemode.FileMode, hash Hash) error {
+	for name := range strings.SplitSeq(path, "/") {
+		if name == "" || name == "." || name == ".." || strings.EqualFold(name, ".git") || strings.Contains(name, "\x00") {
+			return fmt.Errorf("git cannot hold the path %.200q", path)
+		}
+	}
+	return t.set(path, mode, hash)
+}
+
+func (t *Tree) set(path string, mode filemode.FileMode, hash Hash) error {
 	if err := t.load(); err != nil {
 		return err
 	}
@@ -143,7 +157,7 @@ func (t *Tree) Set(path string, mode filemode.FileMode, hash Hash) error {
 			t.entries[i] = Entry{Name: name, Mode: filemode.Dir}
 		}
 		folder := t.open(i)
-		if err := folder.Set(rest, mode, hash); err != nil {
+		if err := folder.set(rest, mode, hash); err != nil {
 			return err
 		}
 		if emptied = len(folder.entries) == 0; !emptied {

@@ -1,12 +1,15 @@
 package main
 
 import (
+	"cmp"
+	"errors"
 	"fmt"
 	"os"
 	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"lernie/internal/inbox"
 	"lernie/internal/text"
@@ -27,6 +30,47 @@ func takes(least, most int) cobra.PositionalArgs {
 		}
 		return nil
 	}
+}
+
+// knownVerb refuses any argument to a command that only holds others.
+func knownVerb(cmd *cobra.Command, args []string) error {
+	if len(args) == 0 {
+		return nil
+	}
+	var known []string
+	for _, verb := range cmd.Commands() {
+		if verb.IsAvailableCommand() {
+			known = append(known, verb.Name())
+		}
+	}
+	return fmt.Errorf("unknown command %.60q; %s", args[0], text.Suggest(args[0], known))
+}
+
+func knownTopic(help *cobra.Command, args []string) error {
+	if topic, rest, _ := help.Root().Find(args); topic.HasSubCommands() {
+		return knownVerb(topic, rest)
+	}
+	return nil
+}
+
+// flagRemedy returns what to add to an error about a flag, if anything.
+func flagRemedy(cmd *cobra.Command, err error) string {
+	if invalid, ok := errors.AsType[*pflag.InvalidValueError](err); ok && invalid.GetFlag().Value.Type() == "duration" {
+		return "; write it as 500ms, 5s or 2m"
+	}
+	unknown, ok := errors.AsType[*pflag.NotExistError](err)
+	if !ok {
+		return ""
+	}
+	var known []string
+	cmd.Flags().VisitAll(func(flag *pflag.Flag) { known = append(known, flag.Name) })
+	if nearest, likely := text.Nearest(cmp.Or(unknown.GetSpecifiedShortnames(), unknown.GetSpecifiedName()), known); likely && len(nearest) > 3 {
+		return "; did you mean --" + nearest + "?"
+	}
+	if strings.Contains(cmd.Use, "text") {
+		return "; put -- before text that starts with a dash"
+	}
+	return ""
 }
 
 // openRepo opens the workspace that the first argument names, or the current one.

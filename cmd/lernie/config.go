@@ -3,8 +3,9 @@ package main
 import (
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
+	"path"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -37,18 +38,34 @@ new commit. An old one keeps its own until you resume or message it with --confi
 	from := cmd.Flags().String("from", "", "take the file from `PATH`, or - for stdin; a folder gives all its files")
 	configFlag(cmd, &lineage, "use the config branch `NAME`; a change starts it if it is new")
 	cmd.MarkFlagsMutuallyExclusive("edit", "from")
-	cmd.RunE = func(_ *cobra.Command, args []string) error {
-		ws, err := openRepo(args)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if cmd.Flags().Changed("from") && *from == "" {
+			return usageError{errors.New("--from is empty; give a path, or - for stdin")}
+		}
+		ws, file, err := openConfigFile(args)
 		if err != nil {
 			return err
 		}
-		file := append(args, "", "")[1]
 		if *edit || *from != "" {
 			return changeConfig(ws, lineage, file, *from, *asJSON)
 		}
 		return printConfig(ws, lineage, file, *asJSON)
 	}
 	return cmd
+}
+
+// openConfigFile reads [repo] [file]. A lone argument that is no workspace, and
+// names a config file, is a file of the current workspace.
+func openConfigFile(args []string) (ws *workspace.Workspace, file string, err error) {
+	ws, err = openRepo(args)
+	switch {
+	case len(args) == 2:
+		file = path.Clean(args[1])
+	case len(args) == 1 && err != nil && config.CheckPath(args[0]) == nil:
+		file = args[0]
+		ws, err = openRepo(nil)
+	}
+	return ws, file, err
 }
 
 // configJSON is what `config --json` prints.
@@ -69,10 +86,10 @@ func printConfig(ws *workspace.Workspace, lineage, file string, asJSON bool) err
 	}
 	result, plain := configJSON{Commit: commit.Hash.String(), Files: files}, strings.Join(files, "\n")+"\n"
 	if file != "" {
-		content, err := ws.Store.Tree(commit.Tree).File(file)
-		if errors.Is(err, fs.ErrNotExist) {
-			return fmt.Errorf("the config has no file %q; %s", file, text.Suggest(file, files))
+		if !slices.Contains(files, file) {
+			return fmt.Errorf("the config has no file %.80q; %s", file, text.Suggest(file, files))
 		}
+		content, err := ws.Store.Tree(commit.Tree).File(file)
 		if err != nil {
 			return err
 		}
@@ -89,6 +106,9 @@ func printConfig(ws *workspace.Workspace, lineage, file string, asJSON bool) err
 }
 
 func changeConfig(ws *workspace.Workspace, lineage, file, from string, asJSON bool) error {
+	if err := ws.CheckOperator(); err != nil {
+		return err
+	}
 	draft, err := config.Edit(ws.Store, lineage)
 	if err != nil {
 		return err

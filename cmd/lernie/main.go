@@ -67,6 +67,11 @@ is waiting for you, 4 when a budget ran out, 129 on a hangup and 130 on Ctrl-C.`
 		Version:       fmt.Sprintf("%s (format %d)", buildVersion(), schemas.Format),
 		SilenceErrors: true,
 		SilenceUsage:  true,
+		// With a check and a body of its own, an unknown verb is ours to word.
+		Args: knownVerb,
+		RunE: showHelp,
+		// A mistyped verb is the fault to name, rather than its flags.
+		FParseErrWhitelist: cobra.FParseErrWhitelist{UnknownFlags: len(os.Args) > 1 && !strings.HasPrefix(os.Args[1], "-")},
 	}
 	for _, title := range []group{running, looking, steering, files, setup} {
 		if len(verbs[title]) > 0 {
@@ -78,8 +83,21 @@ is waiting for you, 4 when a budget ran out, 129 on a hangup and 130 on Ctrl-C.`
 			root.AddCommand(cmd)
 		}
 	}
+	// Left as they are, these two answer a word that they do not know with exit 0.
+	root.InitDefaultHelpCmd()
+	root.InitDefaultCompletionCmd()
+	for _, cmd := range root.Commands() {
+		switch cmd.Name() {
+		case "help":
+			cmd.Example, cmd.Args = "  lernie help stop", knownTopic
+		case "completion":
+			cmd.Example, cmd.Args, cmd.RunE = "  source <(lernie completion bash)", knownVerb, showHelp
+		}
+	}
 	return root
 }
+
+func showHelp(cmd *cobra.Command, _ []string) error { return cmd.Help() }
 
 func buildVersion() string {
 	if info, ok := debug.ReadBuildInfo(); version == "" && ok && strings.HasPrefix(info.Main.Version, "v") {
@@ -116,10 +134,9 @@ func execute(root *cobra.Command) int {
 		status = job.ExitUsage
 	}
 	if !parsed {
-		if strings.Contains(message, "unknown shorthand flag") {
-			message += "; put -- before text that starts with a dash"
+		if message += flagRemedy(cmd, err); !strings.HasSuffix(message, "?") {
+			message += fmt.Sprintf("; see `%s --help`", cmd.CommandPath())
 		}
-		message += fmt.Sprintf("; see `%s --help`", cmd.CommandPath())
 	}
 	complain(message)
 	return status

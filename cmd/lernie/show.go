@@ -1,6 +1,8 @@
 package main
 
 import (
+	"bufio"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -49,14 +51,22 @@ line, and the status is the last.`,
 		case *asJSON:
 			return showJSON(cmd.Context(), ws, id, *follow)
 		}
-		style := render.StyleFor(os.Stdout)
-		status, err := control.Read(cmd.Context(), ws, id, *follow, func(entry transcript.Entry) { render.Entry(os.Stdout, style, entry) })
-		if err == nil {
-			_, err = fmt.Println(style.Bold(render.State(status.State, status.Detail)))
-		}
-		return err
+		return showText(cmd.Context(), ws, id, *follow)
 	}
 	return cmd
+}
+
+func showText(ctx context.Context, ws *workspace.Workspace, id string, follow bool) error {
+	out, style := bufio.NewWriterSize(os.Stdout, 64<<10), render.StyleFor(os.Stdout)
+	status, err := control.Read(ctx, ws, id, follow, func(entry transcript.Entry) {
+		if render.Entry(out, style, entry); follow {
+			_ = out.Flush() // the last one returns any error again
+		}
+	})
+	if err == nil {
+		fmt.Fprintln(out, style.Bold(render.State(status.State, status.Detail)))
+	}
+	return errors.Join(err, out.Flush())
 }
 
 func showJSON(ctx context.Context, ws *workspace.Workspace, id string, follow bool) error {
@@ -67,7 +77,7 @@ func showJSON(ctx context.Context, ws *workspace.Workspace, id string, follow bo
 	var readErr, writeErr error
 	whole.Status, readErr = control.Read(ctx, ws, id, follow, func(entry transcript.Entry) {
 		if follow {
-			writeErr = render.JSON(os.Stdout, entry)
+			writeErr = cmp.Or(writeErr, render.JSON(os.Stdout, entry))
 		} else {
 			whole.Messages = append(whole.Messages, entry)
 		}

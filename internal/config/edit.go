@@ -10,7 +10,9 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"unicode"
 
+	"github.com/go-git/go-git/v5/plumbing"
 	"github.com/go-git/go-git/v5/plumbing/filemode"
 
 	"lernie/gitstore"
@@ -90,7 +92,7 @@ func (d *Draft) File(path string) ([]byte, error) { return d.store.Tree(d.base.T
 // Commit validates the config with the changes laid over it, and commits it. It
 // returns the paths that differ; with none, an existing lineage stays as it is.
 func (d *Draft) Commit(changes Files) (changed []string, err error) {
-	tree, batch := d.store.Tree(d.base.Tree), d.store.NewBatch()
+	tree := d.store.Tree(d.base.Tree)
 	for _, name := range slices.Sorted(maps.Keys(changes)) {
 		if err := CheckPath(name); err != nil {
 			return nil, err
@@ -98,8 +100,12 @@ func (d *Draft) Commit(changes Files) (changed []string, err error) {
 		if len(changes[name]) > MaxFileBytes {
 			return nil, fmt.Errorf("%s is larger than the limit of 1 MiB; shorten it", name)
 		}
-		hash := batch.Blob(changes[name])
-		if before, _ := tree.Entry(name); before.Hash != hash {
+		hash := plumbing.ComputeHash(plumbing.BlobObject, changes[name])
+		before, _ := tree.Entry(name)
+		if before.Mode == filemode.Dir {
+			return nil, fmt.Errorf("%s is a folder of the config; name a file in it", name)
+		}
+		if before.Hash != hash {
 			changed = append(changed, name)
 			if err := tree.Set(name, filemode.Regular, hash); err != nil {
 				return nil, err
@@ -119,6 +125,11 @@ func (d *Draft) Commit(changes Files) (changed []string, err error) {
 	if d.base.Hash.IsZero() || len(changed) == 0 {
 		subject = "config: start " + d.name
 	}
+	// A batch may write as it grows, so none is begun for a change that is refused.
+	batch := d.store.NewBatch()
+	for _, name := range changed {
+		batch.Blob(changes[name])
+	}
 	commit := batch.Commit(tree.Write(batch), d.base.Hash, text.Line(subject, 72))
 	err = batch.Publish(RefPrefix+d.name, d.old, commit)
 	if errors.Is(err, gitstore.ErrRefMoved) {
@@ -131,7 +142,7 @@ func (d *Draft) Commit(changes Files) (changed []string, err error) {
 func CheckPath(name string) error {
 	dir, file := path.Split(name)
 	switch {
-	case !fs.ValidPath(name) || strings.Contains(strings.ToLower("/"+name+"/"), "/.git/") || strings.ContainsAny(name, "\x00\\"):
+	case !fs.ValidPath(name) || slices.ContainsFunc(strings.Split(name, "/"), gitWouldObject):
 	case name == "version", name == "providers.yaml", name == "workflow.yaml", strings.HasPrefix(name, "skills/"),
 		dir == "souls/" && strings.HasSuffix(file, ".md"), dir == toolsDir+"/" && isToolFile(file):
 		return nil
@@ -139,6 +150,14 @@ func CheckPath(name string) error {
 		return fmt.Errorf("models.yaml belongs to the machine, not to a workspace; edit %s", ModelsPath())
 	}
 	return fmt.Errorf("%.80q is not a config file; choose from workflow.yaml, providers.yaml, souls/ROLE.md, %s/TOOL.json and skills/NAME/FILE", name, toolsDir)
+}
+
+// gitWouldObject reports a name that git's fsck takes for one of git's own files
+// on some file system, or that is not plain text.
+func gitWouldObject(name string) bool {
+	unprintable := strings.ContainsFunc(name, func(r rune) bool { return !unicode.IsPrint(r) || r == '\\' })
+	name = strings.ToLower(name)
+	return unprintable || strings.HasPrefix(name, ".git") || strings.HasPrefix(name, "gi") && strings.Contains(name, "~")
 }
 
 // List returns the paths of a config commit's files.

@@ -1,15 +1,20 @@
 package config
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"os/exec"
+	"os/signal"
 	"path"
 	"path/filepath"
 	"strings"
+
+	"golang.org/x/term"
 
 	"lernie/internal/text"
 )
@@ -57,10 +62,16 @@ func (d *Draft) CommitFromEditor(name string) (changed []string, err error) {
 	if err = os.WriteFile(scratch, before, 0o600); err == nil {
 		err = runEditor(scratch)
 	}
+	changes := Files{}
 	if err == nil {
-		changed, err = d.CommitFrom(scratch, name)
+		changes[name], err = text.ReadFile(scratch, MaxFileBytes)
 	}
-	if after, _ := os.ReadFile(scratch); err != nil && len(after) > 0 && string(after) != string(before) {
+	if err == nil {
+		// Leaving the editor on a new file must not commit an empty one.
+		maps.DeleteFunc(changes, func(_ string, after []byte) bool { return bytes.Equal(after, before) })
+		changed, err = d.Commit(changes)
+	}
+	if after, _ := os.ReadFile(scratch); err != nil && len(after) > 0 && !bytes.Equal(after, before) {
 		return nil, fmt.Errorf("%w (your edit is kept in %s; mend it and pass it to --from)", err, scratch)
 	}
 	return changed, errors.Join(err, os.RemoveAll(dir))
@@ -69,7 +80,15 @@ func (d *Draft) CommitFromEditor(name string) (changed []string, err error) {
 // runEditor lets the shell read the editor's name, which may have arguments,
 // but never the file's.
 func runEditor(file string) error {
-	editor := cmp.Or(os.Getenv("VISUAL"), os.Getenv("EDITOR"), "vi")
+	named := cmp.Or(os.Getenv("VISUAL"), os.Getenv("EDITOR"))
+	if named == "" && !term.IsTerminal(int(os.Stdin.Fd())) {
+		return errors.New("there is no terminal to run vi in; set EDITOR, or use --from")
+	}
+	// Ctrl-C is the editor's to act on. Dying of it would strand the edit.
+	interrupts := make(chan os.Signal, 1)
+	signal.Notify(interrupts, os.Interrupt)
+	defer signal.Stop(interrupts)
+	editor := cmp.Or(named, "vi")
 	cmd := exec.Command("sh", "-c", editor+` "$@"`, "editor", file)
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = os.Stdin, os.Stdout, os.Stderr
 	if err := cmd.Run(); err != nil {

@@ -1,7 +1,6 @@
 package config
 
 import (
-	"errors"
 	"fmt"
 	"maps"
 	"math"
@@ -11,9 +10,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/goccy/go-yaml"
 	"github.com/goccy/go-yaml/ast"
-	"github.com/goccy/go-yaml/parser"
 
 	"lernie/internal/text"
 )
@@ -30,65 +27,31 @@ const maxNodes = 100_000
 type document struct {
 	file    string
 	lines   map[string]int // by dotted key
-	anchors map[string]ast.Node
+	aliases map[*ast.AliasNode]ast.Node
 	visited int
 }
 
 func decode[T any](file string, raw []byte, into *T) (*document, error) {
-	doc := &document{file: file, lines: map[string]int{}, anchors: map[string]ast.Node{}}
-	if len(raw) > MaxFileBytes {
-		return nil, fmt.Errorf("%s is larger than the limit of 1 MiB; shorten it", file)
-	}
-	source := text.Decode(raw)
-	if onlyComments(source) {
-		return doc, nil
-	}
-	parsed, err := parser.ParseBytes([]byte(source), 0)
+	doc := &document{file: file, lines: map[string]int{}, aliases: map[*ast.AliasNode]ast.Node{}}
+	parts, err := parseYAML(file, raw)
 	if err != nil {
-		return nil, doc.syntaxError(source, err)
+		return nil, err
 	}
 	filled := false
-	for _, part := range parsed.Docs {
+	for _, part := range parts {
 		if part.Body == nil || part.Body.Type() == ast.DirectiveType || part.Body.Type() == ast.NullType {
 			continue
 		}
 		if filled {
 			return nil, doc.at(part.Body, "a second document starts here; remove the --- above it")
 		}
-		for _, node := range ast.Filter(ast.AnchorType, part.Body) {
-			if anchor, ok := node.(*ast.AnchorNode); ok {
-				doc.anchors[anchor.Name.GetToken().Value] = anchor.Value
-			}
-		}
+		ast.Walk(&binder{anchors: map[string]ast.Node{}, aliases: doc.aliases}, part.Body)
 		if err := doc.fill(reflect.ValueOf(into).Elem(), part.Body, ""); err != nil {
 			return nil, err
 		}
 		filled = true
 	}
 	return doc, nil
-}
-
-func onlyComments(source string) bool {
-	for line := range strings.Lines(source) {
-		if line = strings.TrimSpace(line); line != "" && line[0] != '#' {
-			return false
-		}
-	}
-	return true
-}
-
-func (d *document) syntaxError(source string, err error) error {
-	for i, line := range strings.Split(source, "\n") {
-		if indent := line[:len(line)-len(strings.TrimLeft(line, " \t"))]; indent != line && strings.Contains(indent, "\t") {
-			return fmt.Errorf("%s:%d: this line is indented with a tab; YAML needs spaces", d.file, i+1)
-		}
-	}
-	line, message := 1, err.Error()
-	var located yaml.Error
-	if errors.As(err, &located) && located.GetToken() != nil {
-		line, message = located.GetToken().Position.Line, located.GetMessage()
-	}
-	return fmt.Errorf("%s:%d: invalid YAML: %s; check the indentation, brackets and quotes there", d.file, line, text.Line(message, 120))
 }
 
 func (d *document) at(node ast.Node, message string) error {
@@ -114,7 +77,7 @@ func (d *document) resolve(node ast.Node) (ast.Node, error) {
 		case *ast.TagNode:
 			node = wrapper.Value
 		case *ast.AliasNode:
-			if node = d.anchors[wrapper.Value.GetToken().Value]; node == nil {
+			if node = d.aliases[wrapper]; node == nil {
 				return nil, d.at(wrapper, wrapper.String()+" names no anchor; put quotes around text that starts with *")
 			}
 		default:
@@ -172,7 +135,7 @@ func (d *document) fillMapping(target reflect.Value, node ast.Node, parent strin
 	// Merged keys go first, so that the mapping's own win wherever they stand.
 	for pairs := mapping.MapRange(); pairs.Next(); {
 		if pairs.Key().IsMergeKey() {
-			if err := d.fill(target, pairs.Value(), parent); err != nil {
+			if err := d.merge(target, pairs.Value(), parent); err != nil {
 				return err
 			}
 		}
@@ -182,6 +145,20 @@ func (d *document) fillMapping(target reflect.Value, node ast.Node, parent strin
 			if err := d.fillPair(target, pairs.Key(), pairs.Value(), parent); err != nil {
 				return err
 			}
+		}
+	}
+	return nil
+}
+
+// merge reads `<<: *a`, and `<<: [*a, *b]`, in which the earlier one wins.
+func (d *document) merge(target reflect.Value, node ast.Node, parent string) error {
+	sources := []ast.Node{node}
+	if list, ok := node.(*ast.SequenceNode); ok {
+		sources = list.Values
+	}
+	for _, source := range slices.Backward(sources) {
+		if err := d.fill(target, source, parent); err != nil {
+			return err
 		}
 	}
 	return nil

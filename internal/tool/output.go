@@ -76,7 +76,7 @@ func (o *Output) Text() string {
 	tail := o.tail[len(o.tail)-fit(o.tail, o.limit/2, false):]
 	note := fmt.Sprintf("[%d of %d bytes dropped here", o.total-int64(len(head)+len(tail)), o.total)
 	switch {
-	case o.logged == o.total:
+	case o.logged == o.total && o.logged < maxLogBytes: // a log read back at its limit may lack its end
 		note += "; the full log is " + o.logPath
 	case o.logged > 0:
 		note += fmt.Sprintf("; the first %s are in the log %s", text.Size(o.logged), o.logPath)

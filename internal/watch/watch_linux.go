@@ -9,27 +9,32 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// fallbackPeriod paces a user who has run out of inotify instances.
+// fallbackPeriod is the pace while the folder is missing, and for a user who has
+// run out of inotify instances.
 const fallbackPeriod = 50 * time.Millisecond
 
 // Folder returns a channel that gets a value after a file is written in dir or
-// moved into it, until ctx is done. It may also get one for nothing.
+// moved into it, until ctx is done. It may also get one for nothing. The folder
+// may come and go, as one of refs does when git packs them.
 func Folder(ctx context.Context, dir string) <-chan struct{} {
 	changed := make(chan struct{}, 1)
-	wait := func() bool {
-		time.Sleep(fallbackPeriod)
-		return ctx.Err() == nil
-	}
-	if events := open(dir); events != nil {
+	var events *os.File
+	if fd, err := unix.InotifyInit1(unix.IN_CLOEXEC | unix.IN_NONBLOCK); err == nil {
+		events = os.NewFile(uintptr(fd), "inotify")
 		context.AfterFunc(ctx, func() { events.Close() })
-		buffer := make([]byte, 4096)
-		wait = func() bool {
-			_, err := events.Read(buffer)
-			return err == nil
-		}
 	}
+	watching := add(events, dir)
 	go func() {
-		for wait() {
+		for buffer := make([]byte, 4096); ; {
+			if watching {
+				_, _ = events.Read(buffer) // it fails once ctx is done
+			} else {
+				time.Sleep(fallbackPeriod)
+			}
+			if ctx.Err() != nil {
+				return
+			}
+			watching = add(events, dir)
 			select {
 			case changed <- struct{}{}:
 			default:
@@ -39,15 +44,13 @@ func Folder(ctx context.Context, dir string) <-chan struct{} {
 	return changed
 }
 
-func open(dir string) *os.File {
-	fd, err := unix.InotifyInit1(unix.IN_CLOEXEC | unix.IN_NONBLOCK)
-	if err != nil {
-		return nil
+// add watches the folder that now has the name, and reports whether it could.
+func add(events *os.File, dir string) (watching bool) {
+	if raw, err := events.SyscallConn(); err == nil {
+		_ = raw.Control(func(fd uintptr) {
+			_, err := unix.InotifyAddWatch(int(fd), dir, unix.IN_MOVED_TO|unix.IN_CLOSE_WRITE)
+			watching = err == nil
+		})
 	}
-	events := os.NewFile(uintptr(fd), "inotify")
-	if _, err := unix.InotifyAddWatch(fd, dir, unix.IN_MOVED_TO|unix.IN_CLOSE_WRITE); err != nil {
-		events.Close()
-		return nil
-	}
-	return events
+	return watching
 }
