@@ -4,12 +4,15 @@ package tests
 
 import (
 	"encoding/json"
+	"flag"
 	"fmt"
 	"os"
 	"os/signal"
 	"path/filepath"
+	"runtime"
 	"runtime/debug"
 	"slices"
+	"strconv"
 	"strings"
 	"syscall"
 	"testing"
@@ -27,7 +30,14 @@ var binary string
 
 func TestMain(m *testing.M) {
 	// A signal that the test runner ignores would be ignored by lernie too.
-	signal.Notify(make(chan os.Signal, 1), syscall.SIGHUP)
+	for _, number := range []os.Signal{syscall.SIGHUP, syscall.SIGINT} {
+		if signal.Ignored(number) {
+			signal.Notify(make(chan os.Signal, 1), number)
+		}
+	}
+	// These tests mostly wait, so more can run at once than there are cores.
+	// The command line is parsed later, and still wins.
+	_ = flag.Set("test.parallel", strconv.Itoa(2*runtime.GOMAXPROCS(0)))
 	dir, err := os.MkdirTemp("", "lernie-bin-")
 	if err == nil {
 		info, _ := debug.ReadBuildInfo()

@@ -15,7 +15,7 @@ import (
 // Build builds lernie into dir, and returns its path.
 func Build(dir string, race bool) (string, error) {
 	binary := filepath.Join(dir, "lernie")
-	cmd := exec.Command("go", "build", "-race="+strconv.FormatBool(race), "-o", binary, "lernie/cmd/lernie")
+	cmd := exec.Command("go", "build", "-buildvcs=false", "-race="+strconv.FormatBool(race), "-o", binary, "lernie/cmd/lernie")
 	if !race {
 		cmd.Env = append(os.Environ(), "CGO_ENABLED=0")
 	}
