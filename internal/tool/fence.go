@@ -61,17 +61,12 @@ func (f *Fence) checkCommand() error {
 
 // checkWrite refuses a file tool's write to a path, which has no symlinks.
 func (f *Fence) checkWrite(path string) error {
-	switch {
-	case f == nil:
-		return nil
-	case f.Planning:
-		return errPlanning
-	case f.Policy.Allows(path):
+	if f == nil || f.Policy.Allows(path) {
 		return nil
 	}
 	remedy := "the user can add it to sandbox.writable " + f.HowToEdit
 	f.tell("file", fmt.Sprintf("the sandbox denied a write to %s; to allow it, add it to sandbox.writable %s", path, f.HowToEdit))
-	return fmt.Errorf("the sandbox denies writing %s: it is outside your folder, the temp folders and the build caches; %s", path, remedy)
+	return fmt.Errorf("the sandbox denies writing %s: you may write only to your own folder, the temp folders and the build caches; %s", path, remedy)
 }
 
 // explain adds a note to output that looks like the sandbox's doing. The kernel

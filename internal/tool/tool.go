@@ -50,7 +50,13 @@ type Bench struct {
 
 // Tools returns the tools that need nothing but the bench, by name.
 func (b *Bench) Tools() map[string]Func {
-	return map[string]Func{"bash": b.bash}
+	return map[string]Func{
+		"bash":       b.bash,
+		"read_file":  fileTool(b, b.readFile),
+		"write_file": fileTool(b, b.writeFile),
+		"edit_file":  fileTool(b, b.editFile),
+		"search":     fileTool(b, b.search),
+	}
 }
 
 // Exists reports whether a bench has a tool of this name.
