@@ -19,23 +19,11 @@ func (r *run) runCalls(ctx context.Context) error {
 	stoppedAt := ""
 	calls := r.log.OpenCalls()
 	for _, call := range calls {
-		if err := r.awaitFiles(ctx); err != nil && ctx.Err() == nil {
+		if err := r.runCall(ctx, call); err != nil {
 			return err
-		}
-		// A call that is not durable could run twice.
-		if err := r.log.Sync(); err != nil {
-			return err
-		}
-		result := tool.Failure("not run: stopped by the operator")
-		if ctx.Err() == nil {
-			r.report(schemas.Progress{Type: schemas.ProgressToolCall, Step: call.Step, ID: call.ID, Name: call.Name, Input: call.Input})
-			result = r.runCall(ctx, call)
 		}
 		if ctx.Err() != nil && stoppedAt == "" {
 			stoppedAt = duringCall(call)
-		}
-		if err := r.record(call, result); err != nil {
-			return err
 		}
 	}
 	if stoppedAt != "" {
@@ -47,22 +35,54 @@ func (r *run) runCalls(ctx context.Context) error {
 	return nil
 }
 
-func (r *run) runCall(ctx context.Context, call transcript.Call) tool.Result {
+// runCall gives a call its result, or returns an *ending if it has to wait.
+func (r *run) runCall(ctx context.Context, call transcript.Call) error {
+	if err := r.awaitFiles(ctx); err != nil && ctx.Err() == nil {
+		return err
+	}
+	// A call that is not durable could run twice.
+	if err := r.log.Sync(); err != nil {
+		return err
+	}
+	if ctx.Err() != nil {
+		return r.record(call, tool.Failure("not run: "+context.Cause(ctx).Error()))
+	}
+	run, err := r.toolFor(call)
+	if err == nil {
+		if mayRun, err := r.signOff(call); !mayRun || err != nil {
+			return err
+		}
+	}
+	r.report(schemas.Progress{Type: schemas.ProgressToolCall, Step: call.Step, ID: call.ID, Name: call.Name, Input: call.Input})
+	if err != nil {
+		return r.record(call, tool.Failure(err.Error()))
+	}
+	return r.record(call, run(ctx, tool.Call{Input: call.Input, LogPath: logPath(r.ws, r.id, call)}))
+}
+
+// toolFor returns what runs a call. Its error is written for the model.
+func (r *run) toolFor(call transcript.Call) (tool.Func, error) {
 	var offered []string
 	for _, described := range r.log.Tools {
 		offered = append(offered, described.Name)
 	}
 	switch {
-	case !tool.Exists(call.Name) || !slices.Contains(offered, call.Name):
-		return tool.Failure(fmt.Sprintf("the tool %q is not available to you; %s", call.Name, text.Suggest(call.Name, offered)))
+	case !r.canRun(call.Name) || !slices.Contains(offered, call.Name):
+		return nil, fmt.Errorf("the tool %q is not available to you; %s", call.Name, text.Suggest(call.Name, offered))
 	case call.BadInput != "":
-		return tool.Failure("the arguments are not a valid JSON object, so the call was not run; they began: " + text.Head(call.BadInput, 200))
+		return nil, fmt.Errorf("the arguments are not a valid JSON object, so the call was not run; they began: %s", text.Head(call.BadInput, 200))
+	case !tool.Exists(call.Name):
+		return r.teamTools()[call.Name], nil
 	}
-	bench, err := r.workbench(false)
+	bench, err := r.workbench(r.readOnly.Load())
 	if err != nil {
-		return tool.Failure("not run: " + err.Error())
+		return nil, fmt.Errorf("not run: %w", err)
 	}
-	return bench.Tools()[call.Name](ctx, tool.Call{Input: call.Input, LogPath: logPath(r.ws, r.id, call)})
+	return bench.Tools()[call.Name], nil
+}
+
+func (r *run) canRun(name string) bool {
+	return tool.Exists(name) || name == askTool || r.teamTools()[name] != nil
 }
 
 // record commits a result, and lets the disk catch up in the background.
@@ -70,14 +90,18 @@ func (r *run) record(call transcript.Call, result tool.Result) error {
 	saveErr := r.last.save(r.ws.RunDir(r.id), call, result)
 	r.log.AddResult(result.Content, result.IsError)
 	r.log.Publish()
-	r.report(schemas.Progress{
-		Type: schemas.ProgressToolResult, Step: call.Step, ID: call.ID, Name: call.Name,
-		Text: schemas.TextOf(result.Content), IsError: result.IsError,
-	})
+	r.reportResult(call, result)
 	if saveErr != nil {
 		return r.log.Sync()
 	}
 	return nil
+}
+
+func (r *run) reportResult(call transcript.Call, result tool.Result) {
+	r.report(schemas.Progress{
+		Type: schemas.ProgressToolResult, Step: call.Step, ID: call.ID, Name: call.Name,
+		Text: schemas.TextOf(result.Content), IsError: result.IsError,
+	})
 }
 
 func duringCall(call transcript.Call) string {

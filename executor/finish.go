@@ -6,15 +6,17 @@ import (
 	"fmt"
 	"syscall"
 
+	"lernie/internal/family"
 	"lernie/internal/supervise"
 	"lernie/schemas"
 )
 
-// work runs the loop and ends the run: sweep, commit the outcome, unlock.
+// work runs the loop and ends the run: sweep, commit the outcome, deposit the
+// result, unlock.
 func (r *run) work() schemas.Outcome {
 	for err := r.openFiles(r.halt.asked); ; {
 		if err == nil {
-			err = r.loop(r.halt.asked)
+			err = r.attend(r.halt.asked)
 		}
 		outcome := r.outcomeOf(err)
 		if outcome.State == schemas.Failed {
@@ -22,22 +24,25 @@ func (r *run) work() schemas.Outcome {
 				r.log.AddResult(schemas.Text("not run: the run failed"), true)
 			}
 		}
+		r.closeAsk(string(outcome.State))
 		r.log.Publish() // the sweep may take a while
 		r.quietFiles()
 		if err := cmp.Or(r.halt.sweep(), r.closeFiles()); err != nil {
 			outcome = r.outcomeOf(err)
 		}
-		gate, err := r.ws.Gate(r.id)
-		if err != nil {
-			return r.outcomeOf(err)
+		gate, gateErr := r.ws.Gate(r.id)
+		if gateErr != nil {
+			return r.outcomeOf(gateErr)
 		}
 		// Whoever was told "queued" left their mail before we took the gate.
 		// Whoever comes later waits there, and then finds the lock free.
-		if outcome.State == schemas.Done && r.hasMail() {
+		if (outcome.State == schemas.Done || outcome.State == schemas.Waiting) && r.halt.asked.Err() == nil && r.hasNews() {
 			gate.Release()
+			err = nil
 			continue
 		}
 		outcome = r.commitOutcome(outcome)
+		outcome = r.reportToParent(outcome)
 		supervise.ShedMarker()
 		r.lock.Release()
 		gate.Release()
@@ -75,6 +80,19 @@ func (r *run) commitOutcome(outcome schemas.Outcome) schemas.Outcome {
 	// The branch is at its last good commit, and a small one may still fit. If
 	// none does, the agent shows as crashed, and resumes from there.
 	outcome = r.outcomeOf(err)
-	_ = Settle(r.ws, r.id, func(string) schemas.Outcome { return outcome })
+	_ = settle(r.ws, r.id, "the run failed", func(string) schemas.Outcome { return outcome })
+	return outcome
+}
+
+// reportToParent frees the child's seat first, so that a parent who has the
+// result can start another. On a failure the parent tries for itself.
+func (r *run) reportToParent(outcome schemas.Outcome) schemas.Outcome {
+	if r.job.Child == nil {
+		return outcome
+	}
+	r.seat.Release()
+	if _, err := family.Report(r.ws, r.id); err != nil {
+		return r.outcomeOf(err)
+	}
 	return outcome
 }

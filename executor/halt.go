@@ -2,6 +2,7 @@ package executor
 
 import (
 	"context"
+	"errors"
 	"os"
 	"os/signal"
 	"sync"
@@ -15,16 +16,19 @@ import (
 // halt gathers the ways in which a run is asked to stop.
 type halt struct {
 	// asked is done at the first request, and grace when its time is up.
-	asked, grace  context.Context
-	ask, endGrace context.CancelFunc
+	asked, grace context.Context
+	ask          context.CancelCauseFunc
+	endGrace     context.CancelFunc
+	// passOn gives each request to the run's children.
+	passOn func(job.Stop)
 
 	mu    sync.Mutex
 	first job.Stop
 }
 
-func newHalt() *halt {
-	h := &halt{}
-	h.asked, h.ask = context.WithCancel(context.Background())
+func newHalt(passOn func(job.Stop)) *halt {
+	h := &halt{passOn: passOn}
+	h.asked, h.ask = context.WithCancelCause(context.Background())
 	h.grace, h.endGrace = context.WithCancel(context.Background())
 	return h
 }
@@ -47,7 +51,7 @@ func (h *halt) listen(link *job.Link, runDir string) {
 		for {
 			stop, alive := link.NextStop()
 			if !alive {
-				h.add(job.Stop{Grace: job.DefaultGrace, Cause: "its supervising process died"})
+				h.add(job.Orphaned())
 				return
 			}
 			h.add(stop)
@@ -63,7 +67,12 @@ func (h *halt) add(stop job.Stop) {
 		h.first = stop
 	}
 	time.AfterFunc(stop.Grace, h.endGrace)
-	h.ask()
+	inherited := stop
+	if !stop.Exhausted {
+		inherited.Cause = "with its parent"
+	}
+	h.passOn(inherited)
+	h.ask(errors.New(stop.Why()))
 }
 
 func (h *halt) request() job.Stop {

@@ -12,12 +12,16 @@ import (
 // deliverMail commits the inbox and only then empties it. A crash in between
 // leaves files whose ids are committed, and those are skipped.
 func (r *run) deliverMail(ctx context.Context) error {
+	if err := r.takeOrders(ctx); err != nil {
+		return err
+	}
+	r.askForPlan()
 	paths, err := inbox.List(r.ws.InboxDir(r.id))
 	if err != nil || len(paths) == 0 {
 		return err
 	}
 	if ctx.Err() != nil {
-		return r.stopped(r.beforeNextStep())
+		return r.stopped(r.whereWaiting())
 	}
 	for _, path := range paths {
 		mail, err := inbox.Read(path)
@@ -25,8 +29,9 @@ func (r *run) deliverMail(ctx context.Context) error {
 			return fmt.Errorf("read the inbox: %w", err)
 		}
 		if !r.log.Delivered(mail.ID) {
-			r.log.Deliver(mail)
-			r.report(schemas.Progress{Type: schemas.ProgressMail, From: mail.From, Text: mail.Text})
+			if err := r.deliver(ctx, mail); err != nil {
+				return err
+			}
 		}
 	}
 	if err := r.log.Sync(); err != nil {
@@ -40,7 +45,17 @@ func (r *run) deliverMail(ctx context.Context) error {
 	return nil
 }
 
-func (r *run) hasMail() bool {
-	paths, _ := inbox.List(r.ws.InboxDir(r.id)) // an unreadable inbox has failed the run already
-	return len(paths) > 0
+func (r *run) deliver(ctx context.Context, mail schemas.Mail) (err error) {
+	idle := r.log.Answered() || r.stoppedChild != ""
+	if r.stoppedChild = ""; idle && mail.Epitaph == schemas.EpitaphStopped && mail.DepositedAt.After(r.began) {
+		r.stoppedChild = mail.From
+	}
+	if mail.Epitaph == "" {
+		r.log.Deliver(mail)
+	} else if mail, err = r.deliverResult(ctx, mail); err != nil {
+		return err
+	}
+	r.closeAsk(string(inbox.Reply))
+	r.report(schemas.Progress{Type: schemas.ProgressMail, From: mail.From, Text: mail.Text})
+	return nil
 }

@@ -38,6 +38,9 @@ func Main() int {
 // execute keeps the order that `stop` relies on: handle signals, take the lock,
 // and only then make the agent visible.
 func execute(link *job.Link, report func(schemas.Progress)) (status int, err error) {
+	if link.Job.Child != nil {
+		report = forParent(report)
+	}
 	r, err := newRun(link.Job, report)
 	if err != nil {
 		return 0, err
@@ -55,11 +58,14 @@ func execute(link *job.Link, report func(schemas.Progress)) (status int, err err
 	if err != nil {
 		return 0, err
 	}
+	r.settleReadOnly()
+	// Whoever hears that the run has begun finds the children that it was to wake running.
+	_ = r.wakeChildren() // the loop tries again, and reports
 	report(schemas.Progress{Type: schemas.ProgressAgent, ID: r.id, Name: r.log.Agent.Name, Model: r.model.Name})
 
 	outcome := r.work()
 	final := schemas.Progress{Type: schemas.ProgressOutcome, ID: r.id, State: outcome.State, Detail: outcome.Detail, Usage: &r.log.Spend}
-	if outcome.State == schemas.Done {
+	if asking := r.log.Asking; link.Job.Child == nil && (outcome.State == schemas.Done || asking != nil && asking.Kind == schemas.AskPlan) {
 		final.Answer = new(r.log.Answer())
 	}
 	report(final)
@@ -67,4 +73,15 @@ func execute(link *job.Link, report func(schemas.Progress)) (status int, err err
 		return r.halt.request().Exit, nil
 	}
 	return job.Exit(outcome.State), nil
+}
+
+// forParent keeps back the reports that only one who follows the agent wants.
+func forParent(report func(schemas.Progress)) func(schemas.Progress) {
+	return func(progress schemas.Progress) {
+		switch progress.Type {
+		case schemas.ProgressAgent, schemas.ProgressQueued, schemas.ProgressOutcome,
+			schemas.ProgressChild, schemas.ProgressAsk, schemas.ProgressVerdict, schemas.ProgressNotice:
+			report(progress)
+		}
+	}
 }

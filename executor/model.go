@@ -21,6 +21,9 @@ const maxCutReplies = 3
 
 // askModel begins a step, and commits the model's reply.
 func (r *run) askModel(ctx context.Context) error {
+	if err := r.ledger.BeginStep(); err != nil {
+		return unlessExhausted(err, r.beforeNextStep())
+	}
 	step := r.log.Steps + 1
 	stream, err := steps.Create(r.ws.StepsDir(r.id), step)
 	if err != nil {
@@ -31,14 +34,22 @@ func (r *run) askModel(ctx context.Context) error {
 
 	retry := r.config.Workflow.Retry
 	request := &provider.Request{System: r.log.Soul, Tools: r.log.Tools, Messages: r.log.Messages(), IdleTimeout: retry.IdleTimeout}
-	reply, err := r.model.Call(ctx, request, provider.Attempts{
+	var overspent error
+	attempts, giveUp := context.WithCancel(ctx)
+	defer giveUp()
+	reply, err := r.model.Call(attempts, request, provider.Attempts{
 		Max: retry.MaxAttempts,
 		Emit: func(event schemas.Event) {
 			stream.Add(event)
+			if event.Type == schemas.EventRetry && overspent != nil {
+				giveUp()
+				return
+			}
 			r.relay(event)
 		},
 		Spent: func(usage schemas.Usage) {
-			r.log.Spend = r.log.Spend.Plus(r.model.Price(usage))
+			spend := r.model.Price(usage)
+			r.log.Spend, overspent = r.log.Spend.Plus(spend), r.ledger.Spend(spend)
 			if usage.Total() > 0 {
 				r.log.ContextUsed = usage.Total()
 			}
@@ -51,11 +62,13 @@ func (r *run) askModel(ctx context.Context) error {
 		// Nothing was asked of any model, so the step has not begun.
 		r.log.Steps--
 		waiting := schemas.Outcome{State: schemas.Waiting, Where: r.beforeNextStep(), Detail: pending.Error()}
-		return cmp.Or(os.RemoveAll(steps.Dir(r.ws.StepsDir(r.id), step)), error(&ending{waiting}))
+		return cmp.Or(os.RemoveAll(steps.Dir(r.ws.StepsDir(r.id), step)), r.ledger.ReturnStep(), error(&ending{waiting}))
 	}
 	switch {
 	case err != nil && ctx.Err() != nil:
 		return r.stopped(fmt.Sprintf("during step %d: the model call", step))
+	case err != nil && attempts.Err() != nil:
+		return unlessExhausted(overspent, fmt.Sprintf("during step %d: the model call", step))
 	case err != nil:
 		return err
 	}

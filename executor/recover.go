@@ -21,6 +21,9 @@ import (
 // pickUp takes over from the last run: it clears up after a crash, and tells
 // the model why its work was broken off.
 func (r *run) pickUp() error {
+	if err := r.pickUpChildren(); err != nil {
+		return err
+	}
 	notice := ""
 	switch outcome := r.log.Outcome; {
 	case outcome == nil:
@@ -31,11 +34,14 @@ func (r *run) pickUp() error {
 		if swept > 0 {
 			r.notify("swept " + text.Count(swept, "leftover") + " of the run that crashed")
 		}
-		closeCalls(r.ws, r.log, r.config.Workflow.Tools.OutputBytes, "lernie crashed or was killed")
+		// A run that died at a gate had begun nothing, so the gate stands.
+		if r.log.Asking == nil {
+			closeCalls(r.ws, r.log, r.config.Workflow.Tools.OutputBytes, "lernie crashed or was killed")
+		}
 		if err := r.recoverFiles(); err != nil {
 			return err
 		}
-		if !r.log.Answered() {
+		if r.log.Asking == nil && !r.log.Answered() {
 			notice = "Your last run was cut short by a crash."
 		}
 	case outcome.State == schemas.Stopped:
@@ -47,16 +53,16 @@ func (r *run) pickUp() error {
 	r.log.Steps = steps.Last(r.ws.StepsDir(r.id), r.log.Steps)
 	if notice != "" {
 		r.log.Deliver(inbox.New(schemas.FromLernie, notice+"\nAny process that you had started is gone."))
-	} else if !r.log.Answered() {
+	} else if !r.log.Answered() || r.hasOrders() {
 		r.log.Reopen()
 	}
 	return nil
 }
 
-// Settle records an outcome for a run that could not record its own, giving its
+// settle records an outcome for a run that could not record its own, giving its
 // open calls results. A run that did record one keeps it. The caller holds the
 // agent's lock, and has swept.
-func Settle(ws *workspace.Workspace, id string, outcome func(where string) schemas.Outcome) error {
+func settle(ws *workspace.Workspace, id, cause string, outcome func(where string) schemas.Outcome) error {
 	log, err := transcript.Open(ws, id)
 	if err != nil || log.Outcome != nil {
 		return err
@@ -70,13 +76,8 @@ func Settle(ws *workspace.Workspace, id string, outcome func(where string) schem
 	if open := log.OpenCalls(); len(open) > 0 {
 		where = duringCall(open[0])
 	}
-	ended := outcome(where)
-	cause := "stopped by the operator"
-	if ended.State != schemas.Stopped {
-		cause = "the run failed"
-	}
 	closeCalls(ws, log, governing.Workflow.Tools.OutputBytes, cause)
-	log.End(ended)
+	log.End(outcome(where))
 	return log.Sync()
 }
 
@@ -85,7 +86,7 @@ func Settle(ws *workspace.Workspace, id string, outcome func(where string) schem
 func closeCalls(ws *workspace.Workspace, log *transcript.Writer, outputBytes int, cause string) {
 	for i, call := range log.OpenCalls() {
 		result := tool.Failure("not run: " + cause)
-		if i == 0 {
+		if i == 0 && log.Asking == nil {
 			var finished bool
 			if result, finished = savedResult(ws.RunDir(log.Agent.ID), call); !finished {
 				output := tool.Logged(logPath(ws, log.Agent.ID, call), outputBytes)

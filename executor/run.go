@@ -3,10 +3,15 @@ package executor
 import (
 	"context"
 	"fmt"
+	"sync"
+	"sync/atomic"
+	"time"
 
+	"lernie/internal/budget"
 	"lernie/internal/config"
 	"lernie/internal/job"
 	"lernie/internal/provider"
+	"lernie/internal/supervise"
 	"lernie/internal/tool"
 	"lernie/internal/transcript"
 	"lernie/internal/workspace"
@@ -21,6 +26,7 @@ type run struct {
 	ws     *workspace.Workspace
 	report func(schemas.Progress)
 	halt   *halt
+	began  time.Time
 
 	providers *provider.Registry
 	config    *config.Config
@@ -33,6 +39,22 @@ type run struct {
 	last    lastResult
 	// cutReplies counts the replies in a row that the output limit cut.
 	cutReplies int
+
+	ledger budget.Ledger
+	seat   *lockfd.Lock
+	// readOnly holds while a plan of this agent or of an ancestor is not approved.
+	readOnly atomic.Bool
+	// shownAsk is the gate that was last reported, and deferredAsk one that the
+	// operator has put off.
+	shownAsk, deferredAsk string
+
+	children *brood
+	// stoppedChild is set while the model has had no news but that a child was
+	// stopped, which is no reason to call it.
+	stoppedChild string
+	news         chan struct{}
+	watching     sync.Once
+	waking       sync.Mutex
 }
 
 // loop takes steps until the model has had the last word. Every other way for a
@@ -45,13 +67,18 @@ func (r *run) loop(ctx context.Context) error {
 		if err := r.deliverMail(ctx); err != nil {
 			return err
 		}
-		if r.log.Answered() {
+		var err error
+		switch {
+		case r.stoppedChild != "", r.log.Answered() && !r.hasPlan():
 			return nil
-		}
-		if ctx.Err() != nil {
+		case r.log.Answered():
+			err = r.reviewPlan()
+		case ctx.Err() != nil:
 			return r.stopped(r.beforeNextStep())
+		default:
+			err = r.askModel(ctx)
 		}
-		if err := r.askModel(ctx); err != nil {
+		if err != nil {
 			return err
 		}
 	}
@@ -67,10 +94,20 @@ func (r *run) stopped(where string) error { return &ending{r.halt.request().Outc
 func (r *run) beforeNextStep() string { return fmt.Sprintf("before step %d", r.log.Steps+1) }
 
 // haltProcesses ends the run's processes on a stop. The last sweep names any survivor.
-func (r *run) haltProcesses() { _ = r.halt.sweep() }
+func (r *run) haltProcesses() {
+	if children := r.children.pids(); len(children) > 0 {
+		_ = supervise.SweepBut(r.halt.grace, children) // they end their own
+		return
+	}
+	_ = r.halt.sweep()
+}
 
 func (r *run) notify(text string) {
 	if text != "" {
-		r.report(schemas.Progress{Type: schemas.ProgressNotice, Text: text})
+		r.report(notice(text))
 	}
+}
+
+func notice(text string) schemas.Progress {
+	return schemas.Progress{Type: schemas.ProgressNotice, Text: text}
 }

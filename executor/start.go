@@ -5,15 +5,18 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"sync"
 	"time"
 
 	"github.com/go-git/go-git/v5/plumbing"
 
 	"lernie/gitstore"
+	"lernie/internal/budget"
 	"lernie/internal/config"
 	"lernie/internal/inbox"
 	"lernie/internal/job"
 	"lernie/internal/provider"
+	"lernie/internal/supervise"
 	"lernie/internal/tool"
 	"lernie/internal/transcript"
 	"lernie/internal/workspace"
@@ -31,7 +34,13 @@ func newRun(order job.Job, report func(schemas.Progress)) (*run, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &run{job: order, id: order.Agent, ws: ws, report: report, halt: newHalt(), providers: providers, benches: map[bool]*tool.Bench{}}, nil
+	r := &run{
+		job: order, id: order.Agent, ws: ws, report: report, began: time.Now(),
+		providers: providers, benches: map[bool]*tool.Bench{}, news: make(chan struct{}, 1),
+	}
+	r.children = &brood{ws: ws, report: report, ended: r.announce, spawner: sync.OnceValue(supervise.NewSpawner), running: map[string]*child{}}
+	r.halt = newHalt(r.children.stop)
+	return r, nil
 }
 
 // create makes a new agent. All that can be refused is checked before anything
@@ -40,15 +49,27 @@ func (r *run) create() (err error) {
 	if err := r.ws.CheckName(r.job.Name); err != nil {
 		return err
 	}
-	if r.config, err = config.LoadTip(r.ws.Store, r.job.Config); err != nil {
+	agent := schemas.Agent{Format: schemas.Format, ID: r.id, Name: r.job.Name, Role: config.Worker, CreatedAt: time.Now().UTC()}
+	if r.job.Plan {
+		agent.Plan = schemas.PlanPending
+	}
+	goal, birth := r.message(), r.job.Birth()
+	if birth == nil {
+		r.config, err = config.LoadTip(r.ws.Store, r.job.Config)
+	} else {
+		agent.Parent, agent.Role, goal.From = birth.Parent, birth.Role, birth.From
+		r.config, err = config.Load(r.ws.Store, plumbing.NewHash(birth.Config))
+	}
+	if err != nil {
 		return err
 	}
-	agent := schemas.Agent{Format: schemas.Format, ID: r.id, Name: r.job.Name, Role: config.Worker, CreatedAt: time.Now().UTC()}
 	if agent, err = r.govern(agent, cmp.Or(r.job.Model, r.config.Model(agent.Role))); err != nil {
 		return err
 	}
-	start, err := r.planFiles()
-	if err != nil {
+	var start startingFiles
+	if birth != nil {
+		start = startingFiles{project: birth.Project, files: plumbing.NewHash(birth.Files)}
+	} else if start, err = r.planFiles(); err != nil {
 		return err
 	}
 	agent.Project = start.project
@@ -57,13 +78,16 @@ func (r *run) create() (err error) {
 		return err
 	}
 	if err = r.takeLock(); err == nil {
-		r.log, err = transcript.Create(r.ws, r.config.Commit, agent, setup, r.message(), start.files)
+		r.log, err = transcript.Create(r.ws, r.config.Commit, agent, setup, goal, start.files)
 	}
 	if err != nil && !r.ws.Exists(r.id) {
 		_ = os.Remove(r.ws.InboxDir(r.id)) // empty, if it was made at all
 		_ = os.Remove(r.ws.RunDir(r.id))
 	}
-	return err
+	if err != nil {
+		return err
+	}
+	return r.openBudgets()
 }
 
 // reopen goes on with an agent, or returns lockfd.ErrHeld once the job's message
@@ -71,8 +95,8 @@ func (r *run) create() (err error) {
 func (r *run) reopen() error {
 	undelivered := r.job.Text != ""
 	err := r.takeLock()
-	if errors.Is(err, lockfd.ErrHeld) && (r.job.Config != "" || r.job.Model != "") {
-		return fmt.Errorf("agent %s is running, so its config and model cannot change; stop it first with `%s`", r.id, r.ws.Command("stop", r.id))
+	if errors.Is(err, lockfd.ErrHeld) && r.job.Reconfigures() {
+		return r.ws.BusyError(r.id)
 	}
 	if errors.Is(err, lockfd.ErrHeld) && undelivered {
 		// That executor may have looked in its inbox for the last time already.
@@ -86,6 +110,9 @@ func (r *run) reopen() error {
 	if r.log, err = transcript.Open(r.ws, r.id); err != nil {
 		return err
 	}
+	if parent := r.log.Agent.Parent; parent != "" && r.job.Child == nil && r.ws.Exists(parent) {
+		return fmt.Errorf("agent %s is a child, which only the executor of its parent %s may run", r.id, parent)
+	}
 	reconfigure, err := r.regovern()
 	if err != nil {
 		return err
@@ -96,6 +123,9 @@ func (r *run) reopen() error {
 		}
 	}
 	if err := r.pickUp(); err != nil {
+		return err
+	}
+	if err := r.openBudgets(); err != nil {
 		return err
 	}
 	reconfigure()
@@ -126,7 +156,13 @@ func (r *run) govern(agent schemas.Agent, model string) (_ schemas.Agent, err er
 	if err := r.checkSandbox(); err != nil {
 		return agent, err
 	}
-	r.notify(r.model.Notice)
+	agent.Budgets = budget.Merge(agent.Budgets, r.job.Budgets)
+	if err := cmp.Or(r.settleBudgets(agent), r.takeSeat()); err != nil {
+		return agent, err
+	}
+	if r.job.Child == nil {
+		r.notify(r.model.Notice)
+	}
 	agent.Config, agent.Model, agent.ContextWindow = r.config.Commit.String(), r.model.Name, r.model.ContextWindow
 	return agent, nil
 }
@@ -151,7 +187,10 @@ func (r *run) regovern() (commit func(), err error) {
 	}
 	after, err := r.govern(before, cmp.Or(r.job.Model, model))
 	return func() {
-		if after.Config != before.Config || after.Model != before.Model || after.ContextWindow != before.ContextWindow {
+		if after.Config != before.Config || after.Model != before.Model || after.ContextWindow != before.ContextWindow || after.Budgets != before.Budgets {
+			if r.job.Config == "" && r.job.Model == "" && after.Budgets != before.Budgets {
+				subject = "budgets: as given, with model "
+			}
 			r.log.Configure(after, setup, subject+after.Model)
 		}
 	}, err
@@ -167,7 +206,7 @@ func (r *run) setup(role string, files gitstore.Hash) (transcript.Setup, error) 
 	instructions, err := r.instructions(files)
 	setup := transcript.Setup{Soul: soul + instructions}
 	for _, described := range r.config.Tools(role) {
-		if tool.Exists(described.Name) {
+		if r.canRun(described.Name) {
 			setup.Tools = append(setup.Tools, described)
 		}
 	}

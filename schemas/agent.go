@@ -33,6 +33,9 @@ type Agent struct {
 	Project       Project `json:"project,omitzero"`
 	// ForkedFrom is the agent whose history this one shares, if any.
 	ForkedFrom string `json:"forked_from,omitempty"`
+	Plan       Plan   `json:"plan,omitempty"`
+	// Budgets are the flags that a root agent was given for its tree.
+	Budgets BudgetOverrides `json:"budgets,omitzero"`
 }
 
 // State is where an agent stands.
@@ -78,6 +81,8 @@ type Status struct {
 	CreatedAt time.Time `json:"created_at"`
 	// Queued counts the mail that is not delivered yet.
 	Queued int `json:"queued"`
+	// Asking lists the gates at which the agent and its descendants wait.
+	Asking []Ask `json:"asking,omitempty"`
 }
 
 // Context says how full the model's window is, in tokens.

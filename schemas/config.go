@@ -51,6 +51,16 @@ type Budgets struct {
 	MaxWallSeconds float64 `json:"max_wall_seconds,omitempty"`
 }
 
+// BudgetOverrides replace those of a config's Budgets that they set.
+type BudgetOverrides struct {
+	MaxDepth       *int     `json:"max_depth,omitempty"`
+	MaxChildren    *int     `json:"max_children,omitempty"`
+	MaxSteps       *int     `json:"max_steps,omitempty"`
+	MaxTotalTokens *int     `json:"max_total_tokens,omitempty"`
+	MaxCostUSD     *float64 `json:"max_cost_usd,omitempty"`
+	MaxWallSeconds *float64 `json:"max_wall_seconds,omitempty"`
+}
+
 // ContextPolicy says what to do as the window fills.
 type ContextPolicy struct {
 	CheckpointAt float64 `json:"checkpoint_at"`

@@ -17,6 +17,9 @@ const (
 	ProgressUsage      ProgressType = "usage"       // step, usage: the reply is complete
 	ProgressToolCall   ProgressType = "tool_call"   // step, id, name, input
 	ProgressToolResult ProgressType = "tool_result" // step, id, name, text, is_error
+	ProgressChild      ProgressType = "child"       // id, name, state, detail: a descendant's run began or ended
+	ProgressAsk        ProgressType = "ask"         // ask: the agent or a descendant has come to a gate
+	ProgressVerdict    ProgressType = "verdict"     // id, text: the gate with this id is settled, and how
 	ProgressNotice     ProgressType = "notice"      // text: something the operator should know
 	ProgressOutcome    ProgressType = "outcome"     // id, state, detail, answer, usage
 )
@@ -36,4 +39,5 @@ type Progress struct {
 	Detail  string          `json:"detail,omitempty"`
 	Answer  *string         `json:"answer,omitempty"`
 	Usage   *Spend          `json:"usage,omitempty"`
+	Ask     *Ask            `json:"ask,omitempty"`
 }

@@ -1,6 +1,10 @@
 package main
 
-import "github.com/spf13/cobra"
+import (
+	"github.com/spf13/cobra"
+
+	"lernie/internal/control"
+)
 
 func init() { register(running, messageCommand) }
 
@@ -10,7 +14,7 @@ func messageCommand() *cobra.Command {
 		Short: "Send an agent a message",
 		Long: `Send an agent a message. An idle agent wakes, and is followed as prompt follows
 one. For a running agent the message is queued and this command returns; the
-agent gets it once, at its next step.`,
+agent gets it once, at its next step. At a gate, it is your answer or feedback.`,
 		Example: `  lernie message ws @ "now add a test"
   lernie message ws fix --detach "leave the vendor folder alone"`,
 		Args:              takes(3, 3),
@@ -28,6 +32,11 @@ agent gets it once, at its next step.`,
 		}
 		if err := attach(&flags.Job); err != nil {
 			return err
+		}
+		if control.IsStop(flags.Text) {
+			if status, err := control.Status(ws, id); err == nil && len(status.Asking) > 0 {
+				return stopAtGate(ws, id, *flags.json)
+			}
 		}
 		flags.Agent = id
 		return flags.start(ws)

@@ -22,6 +22,7 @@ answer alone to stdout. Ctrl-C stops it; a second Ctrl-C cuts the grace short.`,
 	}
 	flags := addRunFlags(cmd)
 	cmd.Flags().StringVar(&flags.Name, "name", "", "a unique `NAME` to call the agent by")
+	cmd.Flags().BoolVar(&flags.Plan, "plan", false, "let it read but not write, until you approve its plan")
 	cmd.Flags().StringVar(&flags.From, "from", "", "start from this `REF` of the project, not from its files as they are")
 	cmd.Flags().BoolVar(&flags.InPlace, "in-place", false, "work in the project's own folder, not in a checkout")
 	cmd.MarkFlagsMutuallyExclusive("from", "in-place")

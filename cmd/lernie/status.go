@@ -1,6 +1,7 @@
 package main
 
 import (
+	"fmt"
 	"os"
 
 	"github.com/spf13/cobra"
@@ -33,6 +34,11 @@ func statusCommand() *cobra.Command {
 			return render.JSON(os.Stdout, status)
 		}
 		render.Status(os.Stdout, status)
+		for _, ask := range status.Asking {
+			fmt.Println()
+			render.Ask(os.Stdout, render.StyleFor(os.Stdout), ask, id)
+			fmt.Println(remedy(ws, ask))
+		}
 		return nil
 	}
 	return cmd

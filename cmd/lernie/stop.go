@@ -58,17 +58,26 @@ not. The reason is recorded, and the model hears it when it goes on.`,
 		if err != nil {
 			return err
 		}
-		stopped, err := control.Stop(ws, id, request)
-		if err != nil {
-			return err
-		}
-		if *asJSON {
-			return render.JSON(os.Stdout, stopped)
-		}
-		printStopped(ws, stopped, request)
-		return nil
+		return stopOne(ws, id, request, *asJSON)
 	}
 	return cmd
+}
+
+func stopOne(ws *workspace.Workspace, id string, request job.Stop, asJSON bool) error {
+	stopped, err := control.Stop(ws, id, request)
+	if err != nil {
+		return err
+	}
+	if asJSON {
+		return render.JSON(os.Stdout, stopped)
+	}
+	printStopped(ws, stopped, request)
+	return nil
+}
+
+// stopAtGate is what the word "stop" means to an agent that waits at a gate.
+func stopAtGate(ws *workspace.Workspace, id string, asJSON bool) error {
+	return stopOne(ws, id, job.Stop{Grace: job.DefaultGrace}, asJSON)
 }
 
 func stopAll(args []string, request job.Stop, asJSON bool) error {

@@ -193,6 +193,19 @@ func (c *Config) Model(role string) string {
 // Role returns a role's settings; the zero value stands for the defaults.
 func (c *Config) Role(role string) schemas.RoleConfig { return c.roles[role] }
 
+// CheckRole refuses a role that has neither settings nor a soul.
+func (c *Config) CheckRole(role string) error {
+	known := append(slices.Collect(maps.Keys(c.roles)), Worker)
+	souls, err := c.tree.List("souls")
+	for _, soul := range souls {
+		known = append(known, strings.TrimSuffix(soul.Name, ".md"))
+	}
+	if slices.Sort(known); err == nil && !slices.Contains(known, role) {
+		return fmt.Errorf("the role %.64q does not exist; %s", role, text.Suggest(role, slices.Compact(known)))
+	}
+	return err
+}
+
 // Soul returns a role's system prompt. A role with none has the worker's.
 func (c *Config) Soul(role string) (string, error) {
 	path := "souls/" + role + ".md"

@@ -3,7 +3,6 @@ package control
 import (
 	"context"
 	"fmt"
-	"path/filepath"
 
 	"github.com/go-git/go-git/v5/plumbing"
 
@@ -11,7 +10,6 @@ import (
 	"lernie/internal/config"
 	"lernie/internal/provider"
 	"lernie/internal/transcript"
-	"lernie/internal/watch"
 	"lernie/internal/workspace"
 	"lernie/lockfd"
 	"lernie/schemas"
@@ -25,7 +23,7 @@ func Read(ctx context.Context, ws *workspace.Workspace, id string, follow bool, 
 	var moved <-chan struct{}
 	ended := make(chan struct{}, 1)
 	if follow {
-		moved = watch.Folder(ctx, filepath.Dir(filepath.Join(ws.Store.Dir(), workspace.Ref(id))))
+		moved = watchBranches(ctx, ws, id)
 	}
 	for seen, waiting := 0, false; ; {
 		tip, running, err := look(ws, id, lockfd.Share)
@@ -62,11 +60,7 @@ func Read(ctx context.Context, ws *workspace.Workspace, id string, follow bool, 
 
 // Answer returns the text of the model's last turn as of a commit.
 func Answer(ws *workspace.Workspace, commit gitstore.Commit) (string, error) {
-	history, err := transcript.Read(ws.Store, commit)
-	if err != nil {
-		return "", err
-	}
-	return history.Answer(), nil
+	return transcript.AnswerIn(ws.Store, ws.Store.Tree(commit.Tree))
 }
 
 // Request rebuilds the body that a step sent, from the commit before it.

@@ -13,6 +13,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"lernie/gitstore"
+	"lernie/internal/family"
 	"lernie/internal/inbox"
 	"lernie/internal/text"
 	"lernie/internal/transcript"
@@ -74,6 +75,9 @@ func statusAt(ws *workspace.Workspace, id string, tip gitstore.Commit, running b
 		Context: schemas.Context{Used: head.ContextUsed, Window: agent.ContextWindow},
 		Goal:    text.Line(string(goal), 200), CreatedAt: agent.CreatedAt, Queued: len(queued),
 	}
+	if err == nil && (head.Outcome == nil || running || head.Outcome.State == schemas.Waiting) {
+		status.Asking, err = asksOf(ws, family.Member{Head: head, Tree: tree})
+	}
 	if head.Outcome != nil && !running {
 		status.State, status.Detail = head.Outcome.State, head.Outcome.Detail
 		return status, err
@@ -85,6 +89,24 @@ func statusAt(ws *workspace.Workspace, id string, tip gitstore.Commit, running b
 		status.State, status.Detail = schemas.Running, subject
 	}
 	return status, err
+}
+
+// asksOf returns the gates of an agent and its descendants. Only a child whose run
+// is open or waiting can have any.
+func asksOf(ws *workspace.Workspace, agent family.Member) (asks []schemas.Ask, err error) {
+	if agent.Asking != nil {
+		asks = append(asks, *agent.Asking)
+	}
+	for child, err := range family.Children(ws, agent.Agent.ID, agent.Tree) {
+		var theirs []schemas.Ask
+		if err == nil && (child.Outcome == nil || child.Outcome.State == schemas.Waiting) {
+			theirs, err = asksOf(ws, child)
+		}
+		if asks = append(asks, theirs...); err != nil {
+			return nil, err
+		}
+	}
+	return asks, nil
 }
 
 // List returns every agent's status, oldest first. An agent that cannot be

@@ -12,15 +12,17 @@ import (
 	"lernie/schemas"
 )
 
+const mailSuffix = ".md"
+
 // Deposit leaves mail in an inbox, whole and durably, or not at all.
 func Deposit(dir string, mail schemas.Mail) error {
-	if err := deposit(dir, mail); err != nil {
+	if err := leave(dir, mail.ID+mailSuffix, Encode(mail)); err != nil {
 		return fmt.Errorf("leave the message: %w", err)
 	}
 	return nil
 }
 
-func deposit(dir string, mail schemas.Mail) error {
+func leave(dir, name string, content []byte) error {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return err
 	}
@@ -29,11 +31,11 @@ func deposit(dir string, mail schemas.Mail) error {
 		return err
 	}
 	defer os.Remove(draft.Name())
-	_, err = draft.Write(Encode(mail))
+	_, err = draft.Write(content)
 	if err := errors.Join(err, draft.Sync(), draft.Close()); err != nil {
 		return err
 	}
-	if err := os.Rename(draft.Name(), filepath.Join(dir, mail.ID+".md")); err != nil {
+	if err := os.Rename(draft.Name(), filepath.Join(dir, name)); err != nil {
 		return err
 	}
 	folder, err := os.Open(dir)
@@ -44,14 +46,19 @@ func deposit(dir string, mail schemas.Mail) error {
 }
 
 // List returns the paths of the mail in an inbox, oldest first.
-func List(dir string) ([]string, error) {
+func List(dir string) ([]string, error) { return list(dir, mailSuffix) }
+
+// Path is where the mail with an id is, until it is delivered.
+func Path(dir, id string) string { return filepath.Join(dir, id+mailSuffix) }
+
+func list(dir, suffix string) ([]string, error) {
 	entries, err := os.ReadDir(dir)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
 	var paths []string
 	for _, entry := range entries {
-		if name := entry.Name(); entry.Type().IsRegular() && strings.HasSuffix(name, ".md") && name[0] != '.' {
+		if name := entry.Name(); entry.Type().IsRegular() && strings.HasSuffix(name, suffix) && name[0] != '.' {
 			paths = append(paths, filepath.Join(dir, name))
 		}
 	}
@@ -69,7 +76,7 @@ func Read(path string) (schemas.Mail, error) {
 	if err != nil {
 		return schemas.Mail{}, err
 	}
-	name := strings.TrimSuffix(filepath.Base(path), ".md")
+	name := strings.TrimSuffix(filepath.Base(path), mailSuffix)
 	mail := Decode(string(raw))
 	if mail.ID != name {
 		mail = Decode(text.Decode(raw))

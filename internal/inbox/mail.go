@@ -25,8 +25,13 @@ const (
 // New returns a message whose id sorts by the time of writing.
 func New(from, text string) schemas.Mail {
 	now := time.Now().UTC()
-	return schemas.Mail{ID: fmt.Sprintf("%s-%08x", now.Format(idTime), rand.Uint32()), From: from, DepositedAt: now, Text: text}
+	return schemas.Mail{ID: newID(now), From: from, DepositedAt: now, Text: text}
 }
+
+// ID returns the id of mail written at a time. Eight hex digits tell it from other such mail.
+func ID(at time.Time, digits string) string { return at.UTC().Format(idTime) + "-" + digits }
+
+func newID(at time.Time) string { return ID(at, fmt.Sprintf("%08x", rand.Uint32())) }
 
 // Encode writes mail as front matter and then its text, untouched. Only the
 // first front matter is ever read, so the text cannot forge any.
@@ -36,6 +41,8 @@ func Encode(mail schemas.Mail) []byte {
 		{"id", mail.ID},
 		{"from", mail.From},
 		{"deposited_at", mail.DepositedAt.Format(time.RFC3339Nano)},
+		{"epitaph", string(mail.Epitaph)},
+		{"terminal_ref", mail.TerminalRef},
 	} {
 		if field[1] != "" {
 			file = fmt.Appendf(file, "%s: %s\n", field[0], field[1])
@@ -62,6 +69,10 @@ func Decode(file string) schemas.Mail {
 			mail.ID = value
 		case "from":
 			mail.From = value
+		case "epitaph":
+			mail.Epitaph = schemas.Epitaph(value)
+		case "terminal_ref":
+			mail.TerminalRef = value
 		case "image":
 			if mediaType, data, ok := strings.Cut(strings.TrimPrefix(value, "data:"), ";base64,"); ok {
 				mail.Images = append(mail.Images, schemas.ImageSource{Kind: "base64", MediaType: mediaType, Data: data})

@@ -64,6 +64,48 @@ type Job struct {
 	InPlace bool
 	// Config and Model, when set, replace the agent's.
 	Config, Model string
+	// Plan makes a new agent plan first.
+	Plan    bool
+	Budgets schemas.BudgetOverrides
+	// Attended says that somebody is there to answer, so the run waits at a gate
+	// rather than end.
+	Attended bool
+	// Child is set when the agent's parent starts the run.
+	Child *Child
+}
+
+// Birth returns what a new child starts with, and nil for any other job.
+func (j Job) Birth() *Birth {
+	if j.Child == nil {
+		return nil
+	}
+	return j.Child.Birth
+}
+
+// Reconfigures reports whether the job changes what is fixed for a run's length.
+func (j Job) Reconfigures() bool {
+	return j.Config != "" || j.Model != "" || j.Budgets != schemas.BudgetOverrides{}
+}
+
+// Child is what a run inherits from its parent's.
+type Child struct {
+	Root    string
+	Depth   int
+	Budgets schemas.Budgets
+	// ReadOnly holds until an ancestor's plan is approved.
+	ReadOnly bool
+	// Birth is set for a new agent.
+	Birth *Birth
+}
+
+// Birth is what a new child starts with.
+type Birth struct {
+	Parent, Role string
+	// From is who wrote the goal.
+	From string
+	// Config is a commit, and Files a tree or empty.
+	Config, Files string
+	Project       schemas.Project
 }
 
 // Refused is the type of the report of a run that could not start. Its text
@@ -81,10 +123,26 @@ type Stop struct {
 	Cause string `json:"cause,omitempty"`
 	// Exit is the run's exit status.
 	Exit int `json:"exit,omitempty"`
+	// Exhausted says that Cause is a budget, which is how the run then ends.
+	Exhausted bool `json:"exhausted,omitempty"`
+}
+
+// Orphaned is the request of a run whose front or parent has died.
+func Orphaned() Stop { return Stop{Grace: DefaultGrace, Cause: "its supervising process died"} }
+
+// Why is what a call that the request cut short is told.
+func (s Stop) Why() string {
+	if s.Exhausted {
+		return s.Cause
+	}
+	return "stopped by the operator"
 }
 
 // Outcome is the record of a run that this request ended.
 func (s Stop) Outcome(where string) schemas.Outcome {
+	if s.Exhausted {
+		return schemas.Outcome{State: schemas.Exhausted, Where: where, Detail: s.Cause}
+	}
 	detail := where
 	if s.Cause != "" {
 		detail += " (" + s.Cause + ")"

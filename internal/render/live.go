@@ -1,6 +1,7 @@
 package render
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"strings"
@@ -67,6 +68,8 @@ func (l *Live) Show(progress schemas.Progress) {
 		if progress.From != schemas.FromUser {
 			l.line(l.style.Dim(text.Line("mail from "+progress.From+": "+progress.Text, Width(l.out)-1)))
 		}
+	case schemas.ProgressChild:
+		l.line(l.style.Dim(text.Line("child "+cmp.Or(progress.Name, progress.ID)+" "+State(progress.State, progress.Detail), Width(l.out)-1)))
 	case schemas.ProgressRetry:
 		l.shown.Reset()
 		l.line("retry: " + text.Line(progress.Text, 1000))

@@ -51,9 +51,12 @@ func census(match func(Process) bool) []Process {
 	return slices.DeleteFunc(found, func(p Process) bool { return p.Dead || spared[p.PID] })
 }
 
-func descendants() []Process {
+func descendants() []Process { return descendantsBut(nil) }
+
+// descendantsBut leaves out the children with the given ids, and their descendants.
+func descendantsBut(spared []int) []Process {
 	self := os.Getpid()
-	return census(func(p Process) bool { return p.Parent == self })
+	return census(func(p Process) bool { return p.Parent == self && !slices.Contains(spared, p.PID) })
 }
 
 // Marker is what an agent's processes inherit, by which they are found once

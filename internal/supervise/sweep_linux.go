@@ -40,6 +40,12 @@ func Sweep(grace context.Context) error {
 	})
 }
 
+// SweepBut is Sweep that leaves some children and their descendants alone. It
+// may miss a process that forks meanwhile, so a Sweep has to follow.
+func SweepBut(grace context.Context, spared []int) error {
+	return sweep(grace, func() []Process { return descendantsBut(spared) })
+}
+
 // Sweep kills what carries the marker, and returns how many processes it found.
 func (m Marker) Sweep() (int, error) {
 	found := map[Process]bool{}

@@ -110,3 +110,21 @@ func Entries(store *gitstore.Store, tree *gitstore.Tree, after int) ([]Entry, er
 	}
 	return entries, readers.Wait()
 }
+
+// AnswerIn returns the text of the model's last turn in the tree of an agent's
+// commit. It reads no more than the last hundred entries.
+func AnswerIn(store *gitstore.Store, tree *gitstore.Tree) (string, error) {
+	hundreds, err := tree.List("messages")
+	if err != nil {
+		return "", err
+	}
+	last := 0
+	for _, folder := range hundreds {
+		last = max(last, numberOf(folder.Name))
+	}
+	entries, err := Entries(store, tree, max(last*100-1, 0))
+	if err != nil || len(entries) == 0 || entries[len(entries)-1].Reply == nil {
+		return "", err
+	}
+	return schemas.TextOf(entries[len(entries)-1].Reply.Content), nil
+}

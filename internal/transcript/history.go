@@ -4,6 +4,7 @@ package transcript
 
 import (
 	"bytes"
+	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
@@ -21,6 +22,8 @@ type Head struct {
 	Agent schemas.Agent
 	// Outcome is nil while a run is open, and after a crash.
 	Outcome *schemas.Outcome
+	// Asking is the gate at which the agent waits, if any.
+	Asking *schemas.Ask
 	Mark
 }
 
@@ -30,10 +33,14 @@ func ReadHead(commit gitstore.Commit, tree *gitstore.Tree) (head Head, err error
 	if head.Agent, err = workspace.AgentIn(tree); err != nil {
 		return head, err
 	}
-	if err := readJSON(tree, "outcome.json", &head.Outcome); !errors.Is(err, fs.ErrNotExist) {
-		return head, err
+	return head, cmp.Or(optional(readJSON(tree, "outcome.json", &head.Outcome)), optional(readJSON(tree, askingFile, &head.Asking)))
+}
+
+func optional(err error) error {
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
 	}
-	return head, nil
+	return err
 }
 
 func readJSON[T any](tree *gitstore.Tree, path string, into *T) error {
@@ -94,8 +101,15 @@ func Read(store *gitstore.Store, commit gitstore.Commit) (history *History, err 
 func (h *History) rebuild() {
 	h.conversation = conversation{prefix: h.digest(), callIDs: map[string]bool{}, mailIDs: map[string]bool{}}
 	for _, entry := range h.Entries {
-		h.add(entry)
+		h.note(entry)
 	}
+}
+
+func (h *History) note(entry Entry) {
+	if entry.Results != nil && entry.Results.Mail != "" {
+		h.mailIDs[entry.Results.Mail] = true
+	}
+	h.add(entry)
 }
 
 // LastReply returns the model's last turn, or nil before its first.

@@ -21,6 +21,8 @@ const (
 	KindModel   Kind = "model"
 	KindTool    Kind = "tool"
 	KindFiles   Kind = "files"
+	KindChild   Kind = "child"
+	KindGate    Kind = "gate"
 	KindOutcome Kind = "outcome"
 )
 
@@ -34,6 +36,8 @@ type Tally struct {
 	Spend schemas.Spend
 	// ContextUsed is the size of the last request and its reply, in tokens.
 	ContextUsed int
+	// WallMS is how long the agent's runs have taken, in milliseconds.
+	WallMS int
 }
 
 // Mark is what a commit's trailers say.
@@ -51,6 +55,7 @@ func (t *Tally) counts() []count {
 		{"cache_read", &t.Spend.CacheReadTokens},
 		{"cache_write", &t.Spend.CacheWriteTokens},
 		{"context", &t.ContextUsed},
+		{"wall_ms", &t.WallMS},
 	}
 }
 

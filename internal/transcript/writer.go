@@ -22,12 +22,14 @@ type Writer struct {
 	ws     *workspace.Workspace
 	branch *gitstore.Branch
 	err    error
+	// clock is when the agent would have started, had its runs had no gaps.
+	clock time.Time
 }
 
 // Create makes an agent's branch, forked from a config commit, with its first
 // message delivered and the tree of the files that it starts with.
 func Create(ws *workspace.Workspace, config gitstore.Hash, agent schemas.Agent, setup Setup, goal schemas.Mail, files gitstore.Hash) (*Writer, error) {
-	w := &Writer{ws: ws, branch: ws.Store.NewBranch(workspace.Ref(agent.ID), config)}
+	w := &Writer{ws: ws, clock: time.Now(), branch: ws.Store.NewBranch(workspace.Ref(agent.ID), config)}
 	w.configure(agent, setup)
 	w.put("goal.md", []byte(goal.Text))
 	w.fail(w.branch.Tree().Set(filesDir, filemode.Dir, files))
@@ -50,7 +52,8 @@ func Open(ws *workspace.Workspace, id string) (*Writer, error) {
 	if err != nil {
 		return nil, fmt.Errorf("open agent %s: %w", id, err)
 	}
-	return &Writer{History: *history, ws: ws, branch: ws.Store.Branch(workspace.Ref(id), tip)}, nil
+	clock := time.Now().Add(-time.Duration(history.WallMS) * time.Millisecond)
+	return &Writer{History: *history, ws: ws, clock: clock, branch: ws.Store.Branch(workspace.Ref(id), tip)}, nil
 }
 
 // Configure changes what governs the agent from its next step on.
@@ -91,10 +94,12 @@ func (w *Writer) AddReply(reply schemas.Reply) {
 }
 
 // AddResult commits the result of the first open call.
-func (w *Writer) AddResult(content []schemas.Block, isError bool) {
+func (w *Writer) AddResult(content []schemas.Block, isError bool) { w.addResult(content, isError, "") }
+
+func (w *Writer) addResult(content []schemas.Block, isError bool, mail string) {
 	call := w.open[0]
 	result := schemas.Block{Type: schemas.BlockToolResult, ToolUseID: call.ID, Name: call.Name, Content: content, IsError: isError}
-	w.append(Entry{Results: &schemas.Results{Step: call.Step, Content: []schemas.Block{result}}})
+	w.append(Entry{Results: &schemas.Results{Step: call.Step, Content: []schemas.Block{result}, Mail: mail}})
 	verdict := "result"
 	if isError {
 		verdict = "error"
@@ -105,7 +110,9 @@ func (w *Writer) AddResult(content []schemas.Block, isError bool) {
 // End commits how the run ended.
 func (w *Writer) End(outcome schemas.Outcome) {
 	outcome.Step, outcome.EndedAt = w.Steps, time.Now().UTC()
-	w.Outcome = &outcome
+	if w.Outcome = &outcome; outcome.State != schemas.Waiting {
+		w.closeGate()
+	}
 	putJSON(w, "outcome.json", outcome)
 	w.commit(KindOutcome, string(outcome.State)+": "+cmp.Or(outcome.Detail, "after "+text.Count(w.Steps, "step")))
 }
@@ -132,6 +139,12 @@ func (w *Writer) Sync() error {
 	return w.branch.Sync()
 }
 
+// Wall is how long the agent's runs have taken, this one included.
+func (w *Writer) Wall() time.Duration { return time.Since(w.clock) }
+
+// Tree is the last commit's tree, to read. Only what is durable can be read from it.
+func (w *Writer) Tree() *gitstore.Tree { return w.branch.Tree() }
+
 // Tip is the last commit.
 func (w *Writer) Tip() gitstore.Hash { return w.branch.Tip() }
 
@@ -144,7 +157,8 @@ func (w *Writer) append(entry Entry) {
 	w.fail(err)
 	w.put(path, content)
 	w.Entries = append(w.Entries, entry)
-	w.add(entry)
+	w.note(entry)
+	w.closeGate()
 }
 
 func (w *Writer) put(path string, content []byte) { w.fail(w.branch.Put(path, content)) }
@@ -162,7 +176,7 @@ func (w *Writer) commit(kind Kind, subject string) {
 		w.Outcome = nil
 		w.fail(w.branch.Tree().Set("outcome.json", 0, gitstore.Hash{}))
 	}
-	w.Kind, w.Step = kind, w.Steps
+	w.Kind, w.Step, w.WallMS = kind, w.Steps, int(w.Wall().Milliseconds())
 	if kind.Prepares() {
 		w.Step++
 	}

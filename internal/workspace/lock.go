@@ -2,6 +2,7 @@ package workspace
 
 import (
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 
@@ -40,6 +41,30 @@ func (w *Workspace) Idle(id string, work func() error) error {
 	}
 	defer lock.Release()
 	return work()
+}
+
+// Hand runs leave, which puts something in an agent's inbox, and reports whether
+// an executor is there that has yet to look.
+func (w *Workspace) Hand(id string, leave func(inboxDir string) error) (running bool, err error) {
+	gate, err := w.Gate(id)
+	if err != nil {
+		return false, err
+	}
+	defer gate.Release()
+	return w.Running(id), leave(w.InboxDir(id))
+}
+
+// TreeLock takes a lock that the executors of one tree share, on a folder for
+// what it guards.
+func (w *Workspace) TreeLock(root, name string) (lock *lockfd.Lock, dir string, err error) {
+	dir = w.RunDir(root) + "/" + name
+	lock, err = withFolder(dir, lockfd.Await)
+	return lock, dir, err
+}
+
+// BusyError refuses a change that a running agent cannot take.
+func (w *Workspace) BusyError(id string) error {
+	return fmt.Errorf("agent %s is running, so its config, model and budgets cannot change; stop it first with `%s`", id, w.Command("stop", id))
 }
 
 // Running reports whether an executor holds the agent's lock.

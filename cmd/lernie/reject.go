@@ -1,0 +1,21 @@
+package main
+
+import (
+	"github.com/spf13/cobra"
+
+	"lernie/internal/inbox"
+)
+
+func init() { register(steering, rejectCommand) }
+
+func rejectCommand() *cobra.Command {
+	return verdictCommand(inbox.Reject, &cobra.Command{
+		Use:   "reject <repo> <agent> [feedback text]",
+		Short: "Turn down the plan or the call that an agent waits with",
+		Long: `Turn down the plan or the call that an agent waits with, or say no to its
+question. The model hears the feedback: it revises its plan, or does without the
+call. The tree wakes, and is followed as message follows it.`,
+		Example: `  lernie reject ws fix "keep it to one module"`,
+		Args:    takes(2, 3),
+	})
+}

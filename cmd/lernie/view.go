@@ -1,0 +1,121 @@
+package main
+
+import (
+	"fmt"
+	"os"
+
+	"lernie/internal/attend"
+	"lernie/internal/control"
+	"lernie/internal/render"
+	"lernie/internal/workspace"
+	"lernie/schemas"
+)
+
+// runView keeps stdout for the result, and puts all else on stderr.
+type runView struct {
+	*runFlags
+	ws        *workspace.Workspace
+	routed    control.Routed
+	live      *render.Live
+	attendant *attend.Attendant
+	lost      error
+}
+
+func newRunView(flags *runFlags, ws *workspace.Workspace, routed control.Routed) *runView {
+	view := &runView{runFlags: flags, ws: ws, routed: routed, live: render.NewLive(os.Stderr)}
+	if routed.Start != nil && routed.Start.Attended {
+		view.attendant = &attend.Attendant{Workspace: ws, Root: routed.Start.Agent, Shown: view.live.Showed}
+	}
+	return view
+}
+
+func (v *runView) show(progress schemas.Progress) {
+	if *v.json {
+		if progress.Type == schemas.ProgressOutcome && progress.Answer == nil {
+			progress.Answer = new("")
+		}
+		v.lost = render.JSON(os.Stdout, progress)
+	}
+	if !*v.json || progress.Type == schemas.ProgressAgent || progress.Type == schemas.ProgressNotice {
+		v.live.Show(progress)
+	}
+	if v.attendant != nil {
+		v.attendant.Show(progress)
+	}
+	switch progress.Type {
+	case schemas.ProgressQueued:
+		fmt.Fprintf(os.Stderr, "%s; follow it with `%s --follow`\n", v.whyNotFollowed(), v.ws.Command("show", v.Agent))
+	case schemas.ProgressOutcome:
+		v.printResult(progress)
+		explain(v.ws, progress.ID, progress.State, progress.Detail)
+	}
+}
+
+func (v *runView) whyNotFollowed() string {
+	switch {
+	case v.verdict:
+		return "the tree is running, and has your verdict"
+	case v.routed.Start == nil && !v.routed.Queued:
+		return "its parent is running, and wakes it"
+	case v.Text != "":
+		return "queued: the agent is running, and gets the message at its next step"
+	}
+	return "the agent is already running"
+}
+
+func (v *runView) printResult(outcome schemas.Progress) {
+	switch {
+	case *v.json:
+	case v.detach:
+		_, v.lost = fmt.Println(v.Agent)
+	case outcome.Answer != nil && (!render.IsTerminal(os.Stdout) || !v.live.Showed(*outcome.Answer)):
+		_, v.lost = fmt.Print(render.Paragraph(*outcome.Answer))
+	}
+}
+
+// end turns how a run ended into the verb's error.
+func (v *runView) end(status int, err error) error {
+	switch {
+	case err != nil:
+		return err
+	case status == 0 && v.lost != nil:
+		return fmt.Errorf("write the result: %w; `%s` has it", v.lost, v.ws.Command("show", v.Agent))
+	}
+	return exitStatus(status)
+}
+
+// explain says on stderr how a run ended, unless it simply ended well.
+func explain(ws *workspace.Workspace, id string, state schemas.State, detail string) {
+	switch {
+	case state == schemas.Running, state == schemas.Done && detail == "":
+	case state == schemas.Failed:
+		complain(detail)
+	case state == schemas.Waiting:
+		explainWaiting(ws, id, detail)
+	case state == schemas.Crashed, state == schemas.Stopped:
+		fmt.Fprintf(os.Stderr, "%s; go on with `%s`\n", render.State(state, detail), ws.Command("resume", id))
+	default:
+		fmt.Fprintln(os.Stderr, render.State(state, detail))
+	}
+}
+
+func explainWaiting(ws *workspace.Workspace, id, detail string) {
+	status, _ := control.Status(ws, id) // without it, resume asks again
+	if len(status.Asking) == 0 {
+		fmt.Fprintf(os.Stderr, "%s; then run `%s`\n", render.State(schemas.Waiting, detail), ws.Command("resume", id))
+	}
+	for _, ask := range status.Asking {
+		if ask.Kind == schemas.AskPlan && ask.Agent == id {
+			ask.Text = "" // it is the run's answer
+		}
+		render.Ask(os.Stderr, render.StyleFor(os.Stderr), ask, id)
+		fmt.Fprintln(os.Stderr, "waiting:", remedy(ws, ask))
+	}
+}
+
+func remedy(ws *workspace.Workspace, ask schemas.Ask) string {
+	if ask.Kind == schemas.AskQuestion {
+		return fmt.Sprintf("answer with `%s ANSWER`", ws.Command("message", ask.Agent))
+	}
+	return fmt.Sprintf("run `%s` or `%s FEEDBACK`", ws.Command("approve", ask.Agent), ws.Command("reject", ask.Agent))
+}

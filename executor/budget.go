@@ -1,0 +1,56 @@
+package executor
+
+import (
+	"errors"
+	"fmt"
+	"time"
+
+	"lernie/internal/budget"
+	"lernie/internal/job"
+	"lernie/schemas"
+)
+
+// settleBudgets works out the tree's limits, and refuses one that cannot be kept.
+func (r *run) settleBudgets(agent schemas.Agent) error {
+	r.ledger = budget.Ledger{Workspace: r.ws, Root: r.id, Limits: budget.Apply(r.config.Workflow.Budgets, agent.Budgets)}
+	if child := r.job.Child; child != nil {
+		r.ledger.Root, r.ledger.Limits = child.Root, child.Budgets
+	}
+	if r.ledger.Limits.MaxCostUSD > 0 && r.model.Price(schemas.Usage{InputTokens: 1}).CostUSD == nil {
+		return fmt.Errorf("a cost budget cannot be kept, because %s has no price; give its provider `prices` in models.yaml, or bound tokens instead", r.model.Name)
+	}
+	return nil
+}
+
+// takeSeat counts a child's run against the tree's limit. An old child was woken
+// by the operator or by a message that was accepted, so it is never refused.
+func (r *run) takeSeat() (err error) {
+	if r.job.Child != nil {
+		r.seat, err = r.ledger.Seat(!r.job.New)
+	}
+	return err
+}
+
+// openBudgets begins the tree's account and its clock. Both are the root's to keep.
+func (r *run) openBudgets() error {
+	if r.job.Child != nil {
+		return nil
+	}
+	if wall, exhausted := budget.Wall(r.ledger.Limits); exhausted != nil {
+		request := job.Stop{Grace: job.DefaultGrace, Cause: exhausted.Error(), Exhausted: true}
+		if left := wall - r.log.Wall(); left > 0 {
+			time.AfterFunc(left, func() { r.halt.add(request) })
+		} else {
+			r.halt.add(request)
+		}
+	}
+	return r.ledger.Open()
+}
+
+// unlessExhausted turns a budget that ran out into the run's ending.
+func unlessExhausted(err error, where string) error {
+	if exhausted, ok := errors.AsType[*budget.ExhaustedError](err); ok {
+		return &ending{schemas.Outcome{State: schemas.Exhausted, Where: where, Detail: exhausted.Error()}}
+	}
+	return err
+}

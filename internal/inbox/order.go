@@ -1,0 +1,92 @@
+package inbox
+
+import (
+	"encoding/json"
+	"fmt"
+	"os"
+	"time"
+)
+
+const orderSuffix = ".order"
+
+// Order is a request to an agent's executor, which its model never sees. One of
+// its fields is set.
+type Order struct {
+	Wake     *Wake     `json:"wake,omitempty"`
+	Dispatch *Dispatch `json:"dispatch,omitempty"`
+	Verdict  *Verdict  `json:"verdict,omitempty"`
+}
+
+// Wake asks for a run of one of the agent's children.
+type Wake struct {
+	Child string `json:"child"`
+	// Config and Model, when set, replace the child's.
+	Config string `json:"config,omitempty"`
+	Model  string `json:"model,omitempty"`
+}
+
+// Dispatch asks for a new child.
+type Dispatch struct {
+	Child string `json:"child"`
+	Goal  string `json:"goal"`
+	Role  string `json:"role,omitempty"`
+	Name  string `json:"name,omitempty"`
+}
+
+// Ruling is what the operator says at a gate.
+type Ruling string
+
+// The rulings.
+const (
+	Approve Ruling = "approve"
+	Reject  Ruling = "reject"
+	// Reply is a message in place of either.
+	Reply Ruling = "reply"
+	// Later leaves the gate as it is, and lets an attended run end.
+	Later Ruling = "later"
+)
+
+// Verdict settles the gate with the given id, and no other.
+type Verdict struct {
+	Ask      string `json:"ask"`
+	Ruling   Ruling `json:"ruling"`
+	Feedback string `json:"feedback,omitempty"`
+	// Mail is the id of a Reply's message, which is in the same inbox.
+	Mail string `json:"mail,omitempty"`
+}
+
+// Place leaves an order in an inbox, whole and durably, or not at all.
+func Place(dir string, order Order) error {
+	content, err := json.Marshal(order)
+	if err == nil {
+		err = leave(dir, newID(time.Now())+orderSuffix, content)
+	}
+	if err != nil {
+		return fmt.Errorf("leave the request: %w", err)
+	}
+	return nil
+}
+
+// Placed is an order in an inbox.
+type Placed struct {
+	Order
+	path string
+}
+
+// Done takes the order out of the inbox.
+func (p Placed) Done() error { return os.Remove(p.path) }
+
+// Orders returns the orders in an inbox, oldest first. One that cannot be read
+// has no field set.
+func Orders(dir string) ([]Placed, error) {
+	paths, err := list(dir, orderSuffix)
+	var orders []Placed
+	for _, path := range paths {
+		if content, err := os.ReadFile(path); err == nil {
+			placed := Placed{path: path}
+			_ = json.Unmarshal(content, &placed.Order)
+			orders = append(orders, placed)
+		}
+	}
+	return orders, err
+}

@@ -1,0 +1,95 @@
+package workspace
+
+import (
+	"errors"
+	"io/fs"
+	"syscall"
+	"time"
+
+	"lernie/internal/job"
+	"lernie/internal/supervise"
+	"lernie/lockfd"
+)
+
+const (
+	// commitPatience is how long after the grace an executor has to record its
+	// outcome, before it is killed.
+	commitPatience = 3 * time.Second
+	// exitPatience is how long lernie's own processes get to exit once they
+	// have nothing left to do.
+	exitPatience = time.Second
+)
+
+// Terminate asks the executor that holds an agent's lock to stop, kills it if it
+// does not, and returns once it is gone. It reports whether there was one.
+func (w *Workspace) Terminate(id string, request job.Stop) (wasRunning bool, err error) {
+	holder, err := pinHolder(w.InboxDir(id))
+	if holder == nil || err != nil {
+		return false, err
+	}
+	defer holder.Close()
+	return true, terminate(holder, w.RunDir(id), request)
+}
+
+// pinHolder returns the executor that holds the lock, or nil.
+func pinHolder(inboxDir string) (*supervise.Handle, error) {
+	for lockfd.Held(inboxDir) {
+		pid, err := lockfd.Holder(inboxDir)
+		if errors.Is(err, fs.ErrNotExist) {
+			break
+		}
+		if err != nil {
+			return nil, err
+		}
+		process, err := supervise.Inspect(pid)
+		if err != nil {
+			continue // it let go meanwhile
+		}
+		handle, err := process.Pin()
+		if errors.Is(err, supervise.ErrGone) {
+			continue
+		}
+		if err != nil || lockfd.HeldBy(inboxDir, pid) {
+			return handle, err
+		}
+		handle.Close()
+	}
+	return nil, nil
+}
+
+// terminate asks the executor to stop, and kills it if it does not.
+func terminate(holder *supervise.Handle, runDir string, request job.Stop) error {
+	front := detachedFront(holder.Process)
+	if front != nil {
+		defer front.Close()
+	}
+	// A full disk may cost the reason, but never the stop.
+	_ = request.Post(runDir, holder.Process)
+	if err := holder.SignalGroup(syscall.SIGTERM); err != nil {
+		return err
+	}
+	_ = holder.Signal(syscall.SIGCONT) // in case Ctrl-Z froze it
+	if !holder.AwaitExit(time.Now().Add(request.Grace + commitPatience)) {
+		if err := holder.SignalGroup(syscall.SIGKILL); err != nil {
+			return err
+		}
+		if !holder.AwaitExit(time.Now().Add(exitPatience)) {
+			return supervise.SurvivorsError{holder.Process}
+		}
+	}
+	if front != nil {
+		front.AwaitExit(time.Now().Add(exitPatience))
+	}
+	return nil
+}
+
+// detachedFront returns the front that will exit with the executor, if it has
+// one that no caller is waiting for.
+func detachedFront(executor supervise.Process) *supervise.Handle {
+	parent, err := supervise.Inspect(executor.Parent)
+	if _, detached := job.Runs(parent, job.FrontVerb); err != nil || !detached {
+		return nil
+	}
+	handle, _ := parent.Pin() // one that is gone needs no waiting for
+	return handle
+}

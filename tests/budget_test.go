@@ -1,0 +1,108 @@
+package tests
+
+import (
+	"fmt"
+	"net/http"
+	"strings"
+	"testing"
+
+	"lernie/schemas"
+	"lernie/tests/mock"
+)
+
+func TestStepsAreBudgetedOverTheWholeTree(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, cast{
+		"lead": {dispatching("one", "two", "three"), mock.Bash("true")},
+		"one":  {mock.Bash("true")}, "two": {mock.Bash("true")}, "three": {mock.Bash("true")},
+	}.script)
+	spent := w.start("prompt", "ws", "--max-steps", "12", "lead").exits(4)
+	lead := spent.agent()
+	w.noSurvivor()
+	contains(t, spent.stderr, "exhausted", "12 steps", "--max-steps")
+	equal(t, "the number of requests", len(w.model.Requests()), 12)
+	equal(t, "the state", w.status(lead).State, schemas.Exhausted)
+	equal(t, "the results", w.epitaphs(lead, "two"), "budget-exhausted")
+	w.start("wait", "ws", lead).exits(4)
+
+	w.start("resume", "ws", lead).exits(4)
+	equal(t, "the number of requests", len(w.model.Requests()), 12)
+	w.start("resume", "ws", "one", "--max-steps", "15").exits(4)
+	equal(t, "the number of requests", len(w.model.Requests()), 15)
+	w.model.Play(mock.Turns(mock.Say("done")))
+	equal(t, "the answer", w.ok("resume", "ws", lead, "--max-steps", "0").stdout, "done\n")
+}
+
+func TestFailedAttemptsCount(t *testing.T) {
+	t.Parallel()
+	cut := mock.Reply{Text: "half", Cut: mock.EOF, Usage: &mock.Usage{Input: 400}, Header: http.Header{"Retry-After": {"0"}}}
+	w := newWorld(t, mock.Turns(cut))
+	w.configure("workflow.yaml", "budgets: {max_total_tokens: 700}\n")
+	spent := w.start("prompt", "ws", "go").exits(4)
+	contains(t, spent.stderr, "700 tokens")
+	equal(t, "the number of attempts", len(w.model.Requests()), 2)
+	equal(t, "the tokens", w.status(spent.agent()).Usage.InputTokens, 800)
+	w.start("resume", "ws", "@").exits(4)
+	equal(t, "the number of attempts", len(w.model.Requests()), 2)
+}
+
+func TestACostBudgetNeedsAPrice(t *testing.T) {
+	t.Parallel()
+	step := mock.Bash("true")
+	step.Usage = &mock.Usage{Input: 1_000_000}
+	w := newWorld(t, mock.Turns(step))
+	w.fails(1, []string{"prompt", "ws", "--max-cost-usd", "5", "go"}, "mock/mock-model has no price", "prices")
+	equal(t, "the agents", w.ok("ls", "ws", "--json").stdout, "[]\n")
+	unpriced := w.start("prompt", "ws", "--max-steps", "1", "go").exits(4).agent()
+
+	check(t, w.SetModels(fmt.Sprintf("default: mock/m\nproviders:\n  mock: {protocol: anthropic, base_url: %q, prices: {input: 2, output: 2}}\n", w.model.URL)))
+	contains(t, w.start("prompt", "ws", "--max-cost-usd", "5", "go").exits(4).stderr, "$5 ($6 used)")
+	w.fails(1, []string{"resume", "ws", unpriced, "--max-cost-usd", "5"}, "has used a model with no price")
+}
+
+func TestWallTimeEndsTheTreeInATool(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, cast{"lead": {dispatching("kid"), mock.Bash("sleep 331")}, "kid": {mock.Bash("sleep 332")}}.script)
+	// The clock runs on across runs, so each try gets further than the last.
+	w.start("prompt", "ws", "--name", "lead", "--max-wall-seconds", "0.001", "lead").exits(4)
+	for seconds := 1; !strings.Contains(w.ok("show", "ws", "lead").stdout, "interrupted: the budget"); seconds *= 2 {
+		contains(t, w.start("resume", "ws", "lead", "--max-wall-seconds", fmt.Sprint(seconds)).exits(4).stderr, "of wall time")
+		w.noSurvivor()
+	}
+	for _, status := range parse[[]schemas.Status](t, w.ok("ls", "ws", "--json").stdout) {
+		equal(t, "the state of "+status.Name, status.State, schemas.Exhausted)
+	}
+	before := len(w.model.Requests())
+	w.start("resume", "ws", "lead").exits(4)
+	equal(t, "the number of requests", len(w.model.Requests()), before)
+}
+
+func TestDepthAndFanOutAreBounded(t *testing.T) {
+	t.Parallel()
+	hold := make(chan struct{})
+	w := newWorld(t, cast{
+		"lead": {dispatching("mid"), mock.Say("done")},
+		"mid":  {dispatching("leaf", "extra"), mock.Say("done")},
+		"leaf": {dispatching("deep"), {Text: "done", After: hold}},
+		"late": {mock.Say("done")},
+	}.script)
+	run := w.start("prompt", "ws", "--max-depth", "2", "--max-children", "2", "lead")
+	w.until("both refusals", func() bool { return len(w.requestsOf("mid")) == 2 && len(w.requestsOf("leaf")) == 2 })
+	contains(t, w.lastRequestOf("mid").Latest(), "max_children is 2")
+	contains(t, w.lastRequestOf("leaf").Latest(), "max_depth is 2")
+	w.fails(1, []string{"dispatch", "ws", run.agent(), "late"}, "max_children is 2")
+	w.fails(1, []string{"dispatch", "ws", "leaf", "late"}, "max_depth is 2")
+	close(hold)
+	run.exits(0)
+	w.ok("dispatch", "ws", "mid", "late")
+	w.ok("wait", "ws", run.agent())
+	equal(t, "the number of agents", len(parse[[]schemas.Status](t, w.ok("ls", "ws", "--json").stdout)), 4)
+}
+
+func TestBadBudgetFlagsAreRefused(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, nil)
+	for _, flag := range []string{"--max-steps=-1", "--max-depth=1.5", "--max-cost-usd=NaN", "--max-wall-seconds=5m", "--max-cost-usd=Inf"} {
+		w.fails(2, []string{"prompt", "ws", flag, "ping"}, "0 or more")
+	}
+}
