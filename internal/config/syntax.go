@@ -27,7 +27,7 @@ func parseYAML(file string, raw []byte) ([]*ast.DocumentNode, error) {
 	if len(raw) > MaxFileBytes {
 		return nil, &text.TooLargeError{What: file, Limit: MaxFileBytes}
 	}
-	source := text.Decode(raw)
+	source := plainSpaces(text.Decode(raw))
 	if onlyComments(source) {
 		return nil, nil
 	}
@@ -40,6 +40,23 @@ func parseYAML(file string, raw []byte) ([]*ast.DocumentNode, error) {
 		return nil, syntaxError(file, source, err)
 	}
 	return parsed.Docs, nil
+}
+
+// plainSpaces mends text that was copied from a page: a no-break space becomes a
+// space where YAML needs one, in an indent and after a mark. Those inside values stay.
+func plainSpaces(source string) string {
+	const noBreak = '\u00a0'
+	if !strings.ContainsRune(source, noBreak) {
+		return source
+	}
+	structural := true
+	return strings.Map(func(r rune) rune {
+		if r == noBreak && structural {
+			return ' '
+		}
+		structural = strings.ContainsRune("\n:-,[{", r) || r == ' ' && structural
+		return r
+	}, source)
 }
 
 func onlyComments(source string) bool {
@@ -83,6 +100,9 @@ func measure(tokens token.Tokens) (line int, problem string) {
 func syntaxError(file, source string, err error) error {
 	for i, line := range strings.Split(source, "\n") {
 		content := strings.TrimLeft(line, " \t")
+		if strings.HasPrefix(line, "```") {
+			return fmt.Errorf("%s:%d: this line is a Markdown fence, not YAML; remove the lines that start with ```", file, i+1)
+		}
 		if content != "" && content[0] != '#' && strings.Contains(line[:len(line)-len(content)], "\t") {
 			return fmt.Errorf("%s:%d: this line is indented with a tab; YAML needs spaces", file, i+1)
 		}

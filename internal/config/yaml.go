@@ -9,8 +9,10 @@ import (
 	"strconv"
 	"strings"
 	"time"
+	"unicode/utf8"
 
 	"github.com/goccy/go-yaml/ast"
+	"github.com/goccy/go-yaml/token"
 
 	"lernie/internal/text"
 )
@@ -90,8 +92,15 @@ func (d *document) resolve(node ast.Node) (ast.Node, error) {
 
 func (d *document) fill(target reflect.Value, node ast.Node, key string) error {
 	node, err := d.resolve(node)
-	if err != nil || node == nil || node.Type() == ast.NullType {
+	if err != nil {
 		return err
+	}
+	if node == nil || node.Type() == ast.NullType {
+		// A list with every item commented out grants nothing, rather than its default.
+		if target.Kind() == reflect.Slice {
+			target.Set(reflect.MakeSlice(target.Type(), 0, 0))
+		}
+		return nil
 	}
 	switch target.Kind() {
 	case reflect.Pointer:
@@ -114,6 +123,10 @@ func (d *document) fill(target reflect.Value, node ast.Node, key string) error {
 		}
 		return nil
 	}
+	return d.fillScalar(target, node, key)
+}
+
+func (d *document) fillScalar(target reflect.Value, node ast.Node, key string) error {
 	if block, ok := node.(*ast.LiteralNode); ok {
 		node = block.Value
 	}
@@ -121,6 +134,9 @@ func (d *document) fill(target reflect.Value, node ast.Node, key string) error {
 		return d.at(node, key+" must be a single value; put quotes around text with brackets or colons")
 	}
 	value := node.GetToken().Value
+	if first, _ := utf8.DecodeRuneInString(value); node.GetToken().Type == token.StringType && strings.ContainsRune("“”‘’„", first) {
+		return d.at(node, key+` is in curly quotes, which YAML takes for part of the value; use " or '`)
+	}
 	if want := setScalar(target, value); want != "" {
 		return d.at(node, fmt.Sprintf("%s must be %s, not %.40q", key, want, value))
 	}
