@@ -18,6 +18,7 @@ const (
 	EventFinish       EventType = "finish"
 	EventError        EventType = "error"
 	EventRetry        EventType = "retry"
+	EventStderr       EventType = "stderr"
 	EventEnd          EventType = "end"
 )
 
@@ -32,7 +33,7 @@ type Event struct {
 	Delta     Delta  // content_delta
 	Usage     Usage  // usage: the totals so far, not an increment
 	Finish    Finish // finish
-	Fault     Fault  // error; retry uses its Message
+	Fault     Fault  // error; retry and stderr use its Message
 
 	Attempt int   // retry: the attempt that comes next
 	DelayMS int64 // retry
@@ -45,6 +46,7 @@ type Delta struct {
 	Thinking  string `json:"thinking_delta,omitempty"`
 	Signature string `json:"signature_delta,omitempty"`
 	Encrypted string `json:"encrypted_reasoning_delta,omitempty"`
+	Phase     string `json:"phase_delta,omitempty"`
 }
 
 // Fault is why an attempt failed.
@@ -109,6 +111,8 @@ func (e Event) MarshalJSON() ([]byte, error) {
 		wire.Kind, err = e.Fault.marshalKind()
 	case EventRetry:
 		wire.Attempt, wire.DelayMS, wire.Message = e.Attempt, e.DelayMS, e.Fault.Message
+	case EventStderr:
+		wire.Message = e.Fault.Message
 	}
 	if err != nil {
 		return nil, err
@@ -138,11 +142,13 @@ func (e *Event) UnmarshalJSON(line []byte) error {
 	}
 	switch e.Type {
 	case EventContentStart:
-		var kinds map[BlockType]wireBlock
+		var kinds map[BlockType]json.RawMessage
 		if json.Unmarshal(wire.Kind, &kinds) != nil || len(kinds) != 1 {
 			return fmt.Errorf("content_start needs a kind such as {\"text\":{}}, not %.80q", wire.Kind)
 		}
-		for kind, block := range kinds {
+		for kind, fields := range kinds {
+			var block wireBlock
+			_ = json.Unmarshal(fields, &block) // a kind that is new may have any shape
 			e.Block = Block{Type: kind, ID: block.ID, Name: block.Name, Data: block.Data}
 		}
 	case EventError:

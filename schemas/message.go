@@ -42,7 +42,8 @@ type Block struct {
 	// so that the call can still be sent back.
 	BadInput string `json:"bad_input,omitempty"`
 
-	// These three are opaque, and go back only to the vendor that made them.
+	// These four are opaque, and go back only to the vendor that made them.
+	Phase            string `json:"phase,omitempty"`
 	Signature        string `json:"signature,omitempty"`
 	EncryptedContent string `json:"encrypted_content,omitempty"`
 	Data             string `json:"data,omitempty"`

@@ -8,13 +8,22 @@ type Models struct {
 
 // Provider is one endpoint.
 type Provider struct {
-	Protocol      string            `json:"protocol,omitempty"`
-	BaseURL       string            `json:"base_url,omitempty"`
-	APIKeyEnv     string            `json:"api_key_env,omitempty"`
-	Headers       map[string]string `json:"headers,omitempty"`
-	ContextWindow int               `json:"context_window,omitempty"`
-	MaxTokens     int               `json:"max_tokens,omitempty"`
-	Prices        *Prices           `json:"prices,omitempty"`
+	Protocol  string            `json:"protocol,omitempty"`
+	BaseURL   string            `json:"base_url,omitempty"`
+	APIKeyEnv string            `json:"api_key_env,omitempty"`
+	Headers   map[string]string `json:"headers,omitempty"`
+	// Command is the program of the exec protocol, with its arguments.
+	Command []string `json:"command,omitempty"`
+	// ModelFacts hold for each of its models, unless Models has others.
+	ModelFacts
+	Models map[string]ModelFacts `json:"models,omitempty"`
+}
+
+// ModelFacts are a model's limits, in tokens, and its prices. Zero is unknown.
+type ModelFacts struct {
+	ContextWindow int     `json:"context_window,omitempty"`
+	MaxTokens     int     `json:"max_tokens,omitempty"`
+	Prices        *Prices `json:"prices,omitempty"`
 }
 
 // Prices are in US dollars for a million tokens. Cached tokens with no price
@@ -24,6 +33,9 @@ type Prices struct {
 	Output     float64  `json:"output"`
 	CacheRead  *float64 `json:"cache_read,omitempty"`
 	CacheWrite *float64 `json:"cache_write,omitempty"`
+	// Long prices the whole of a request with more than LongAbove input tokens.
+	LongAbove int     `json:"long_above,omitempty"`
+	Long      *Prices `json:"long,omitempty"`
 }
 
 // Roles is providers.yaml: the model and the tools of each role.

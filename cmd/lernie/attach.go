@@ -3,8 +3,17 @@ package main
 import (
 	"github.com/spf13/cobra"
 
+	"lernie/internal/attach"
 	"lernie/internal/job"
 )
 
 // attachFlag returns the function that adds a verb's attachments to its job.
-func attachFlag(*cobra.Command) func(*job.Job) error { return func(*job.Job) error { return nil } }
+func attachFlag(cmd *cobra.Command) func(*job.Job) error {
+	paths := cmd.Flags().StringArray("attach", nil, "send a text `FILE` or an image along; may be repeated")
+	return func(order *job.Job) (err error) {
+		if order.Text, order.Images, err = attach.Files(order.Text, *paths); err != nil {
+			return usageError{err}
+		}
+		return nil
+	}
+}

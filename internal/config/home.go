@@ -65,13 +65,37 @@ func parseModels(file string, raw []byte) (schemas.Models, error) {
 		if text.CheckName("provider", name) != nil || name == Auto {
 			return models, doc.reject(key, "is no name for a provider; use letters, digits, - and _, and not auto")
 		}
-		if err := doc.oneOf(key+".protocol", provider.Protocol, "anthropic"); err != nil {
+		if err := doc.oneOf(key+".protocol", provider.Protocol, "anthropic", "openai-chat", "openai-responses", "ollama", "exec"); err != nil {
 			return models, err
 		}
 		// The value is not echoed: the usual mistake is to put the key itself here.
 		if strings.ContainsAny(provider.APIKeyEnv, "-=$. ") {
-			return models, doc.reject(key+".api_key_env", fmt.Sprintf("must be the name of an environment variable, such as %s_KEY, and not a key", strings.ToUpper(name)))
+			return models, doc.reject(key+".api_key_env", fmt.Sprintf("must be the name of an environment variable, such as %s_KEY, and not a key", strings.ToUpper(strings.NewReplacer("-", "_", ".", "_").Replace(name))))
+		}
+		if runs := provider.Protocol == "exec"; runs != (len(provider.Command) > 0 && provider.Command[0] != "") {
+			return models, doc.reject(key+".command", "and `protocol: exec` go together; set both or neither")
+		}
+		if err := doc.checkPrices(key+".prices", provider.Prices); err != nil {
+			return models, err
+		}
+		for _, id := range slices.Sorted(maps.Keys(provider.Models)) {
+			if err := doc.checkPrices(key+".models."+id+".prices", provider.Models[id].Prices); err != nil {
+				return models, err
+			}
 		}
 	}
 	return models, nil
+}
+
+// checkPrices keeps a price that was left out from passing for 0.
+func (d *document) checkPrices(key string, prices *schemas.Prices) error {
+	switch {
+	case prices == nil:
+		return nil
+	case prices.Input == 0 && d.lines[key+".input"] == 0, prices.Output == 0 && d.lines[key+".output"] == 0:
+		return d.reject(key, "needs both input and output, in US dollars for a million tokens")
+	case (prices.Long == nil) != (prices.LongAbove == 0):
+		return d.reject(key+".long", "and long_above go together; set both or neither")
+	}
+	return d.checkPrices(key+".long", prices.Long)
 }

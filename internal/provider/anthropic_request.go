@@ -1,36 +1,40 @@
 package provider
 
 import (
+	"cmp"
 	"encoding/json"
+	"strconv"
 	"strings"
 
 	"lernie/schemas"
 )
 
+// defaultMaxTokens is for the one API that demands a limit.
+const defaultMaxTokens = 32_000
+
 // anthropic speaks the Messages API.
 type anthropic struct {
-	endpoint
-	provider, model string
-	maxTokens       int
-	// thinks is set for models that take adaptive thinking.
-	thinks bool
-
-	// blocks caches each message's encoded content, so that a request costs
-	// one copy however long the conversation is.
-	blocks map[*schemas.Message][]byte
+	*target
+	cache pieceCache
 }
 
 type anthropicHead struct {
-	Model     string           `json:"model"`
-	MaxTokens int              `json:"max_tokens"`
-	Stream    bool             `json:"stream"`
-	Thinking  *anthropicKind   `json:"thinking,omitempty"`
-	Tools     []schemas.Tool   `json:"tools,omitempty"`
-	System    []anthropicBlock `json:"system,omitempty"`
+	Model     string            `json:"model"`
+	MaxTokens int               `json:"max_tokens"`
+	Stream    bool              `json:"stream"`
+	Thinking  anthropicThinking `json:"thinking,omitzero"`
+	Output    effort            `json:"output_config,omitzero"`
+	Tools     []schemas.Tool    `json:"tools,omitempty"`
+	System    []anthropicBlock  `json:"system,omitempty"`
 }
 
-type anthropicKind struct {
-	Type string `json:"type"`
+type anthropicThinking struct {
+	Type   string `json:"type"`
+	Budget int    `json:"budget_tokens,omitempty"`
+}
+
+type effort struct {
+	Effort string `json:"effort"`
 }
 
 type anthropicBlock struct {
@@ -46,7 +50,7 @@ type anthropicBlock struct {
 	Content      []anthropicBlock `json:"content,omitempty"`
 	IsError      bool             `json:"is_error,omitempty"`
 	Source       *anthropicImage  `json:"source,omitempty"`
-	CacheControl *anthropicKind   `json:"cache_control,omitempty"`
+	CacheControl json.RawMessage  `json:"cache_control,omitempty"`
 }
 
 type anthropicImage struct {
@@ -55,92 +59,79 @@ type anthropicImage struct {
 	Data      string `json:"data"`
 }
 
-// cacheMark closes a block in place of its last brace.
-const cacheMark = `,"cache_control":{"type":"ephemeral"}}`
+const ephemeral = `{"type":"ephemeral"}`
 
-// Encode puts the messages last, so that each request extends the one before.
 func (a *anthropic) Encode(request *Request) ([]byte, error) {
-	head := anthropicHead{Model: a.model, MaxTokens: a.maxTokens, Stream: true, Tools: request.Tools}
-	if a.thinks {
-		head.Thinking = &anthropicKind{"adaptive"}
+	head := anthropicHead{
+		Model: a.id, Stream: true, Tools: request.Tools,
+		MaxTokens: cmp.Or(a.facts.MaxTokens, min(defaultMaxTokens, max(a.facts.ContextWindow/4, 1))),
 	}
-	if strings.TrimSpace(request.System) != "" {
-		head.System = []anthropicBlock{{Type: "text", Text: request.System, CacheControl: &anthropicKind{"ephemeral"}}}
+	head.Thinking, head.Output = a.thinking(head.MaxTokens)
+	if !blank(request.System) {
+		head.System = []anthropicBlock{{Type: "text", Text: request.System, CacheControl: json.RawMessage(ephemeral)}}
 	}
-	encodedHead, err := json.Marshal(head)
+	pieces, err := a.cache.encode(request.Messages, a.piece)
 	if err != nil {
 		return nil, err
 	}
-	size, err := a.encodeMessages(request.Messages)
-	if err != nil {
-		return nil, err
-	}
-	body := make([]byte, 0, len(encodedHead)+size+256)
-	body = append(append(body, encodedHead[:len(encodedHead)-1]...), `,"messages":[`...)
-
 	// The cache is written at the end, and read where the last request ended.
-	previousEnd := len(request.Messages) - 1
-	for previousEnd >= 0 && request.Messages[previousEnd].Role != schemas.RoleAssistant {
-		previousEnd--
+	lastTurn := len(pieces) - 1
+	for lastTurn >= 0 && pieces[lastTurn].role != schemas.RoleAssistant {
+		lastTurn--
 	}
-	previousEnd--
-
-	var speaker schemas.Role
-	for i, message := range request.Messages {
-		role := message.Role
-		if role == schemas.RoleTool {
-			role = schemas.RoleUser
+	return groupedBody(head, pieces, func(i int) string {
+		if i == lastTurn-1 || i == len(pieces)-1 {
+			return `,"cache_control":` + ephemeral + `}`
 		}
-		switch {
-		case len(a.blocks[message]) == 0:
-			continue
-		case role == speaker:
-			body = append(body, ',')
-		case speaker != "":
-			body = append(body, "]},"...)
-			fallthrough
-		default:
-			body = append(append(append(body, `{"role":"`...), role...), `","content":[`...)
-		}
-		body, speaker = append(body, a.blocks[message]...), role
-		if i == previousEnd || i == len(request.Messages)-1 {
-			body = append(body[:len(body)-1], cacheMark...)
-		}
-	}
-	if speaker != "" {
-		body = append(body, "]}"...)
-	}
-	return append(body, "]}"...), nil
+		return "}"
+	})
 }
 
-// encodeMessages fills the cache, and returns about how many bytes they need.
-func (a *anthropic) encodeMessages(messages []*schemas.Message) (size int, err error) {
-	if a.blocks == nil || len(a.blocks) > len(messages) {
-		a.blocks = map[*schemas.Message][]byte{}
-	}
-	for _, message := range messages {
-		encoded, cached := a.blocks[message]
-		if !cached {
-			keepReasoning := strings.HasPrefix(message.Model, a.provider+"/") && !message.Rebased
-			if encoded, err = json.Marshal(anthropicBlocks(message.Content, keepReasoning)); err != nil {
-				return 0, err
-			}
-			encoded = encoded[1 : len(encoded)-1]
-			a.blocks[message] = encoded
+// thinking words the effort: new models take a level, and the others a budget.
+func (a *anthropic) thinking(maxTokens int) (anthropicThinking, effort) {
+	const leastBudget = 1024
+	if thinksAdaptively(a.id) {
+		level := a.Effort
+		if level == "none" || level == "minimal" {
+			level = "low" // they refuse to have thinking turned off
 		}
-		size += len(encoded) + len(`{"role":"assistant","content":[]},`)
+		return anthropicThinking{Type: "adaptive"}, effort{level}
 	}
-	return size, nil
+	budget := map[string]int{"minimal": leastBudget, "low": 2048, "medium": 8192, "high": 16_384, "xhigh": 24_576, "max": 32_768}[a.Effort]
+	if budget = min(budget, maxTokens*3/4); budget < leastBudget {
+		return anthropicThinking{}, effort{}
+	}
+	return anthropicThinking{"enabled", budget}, effort{}
 }
 
-func anthropicBlocks(content []schemas.Block, keepReasoning bool) []anthropicBlock {
-	blocks := []anthropicBlock{}
+// thinksAdaptively reports whether a model is Claude 4.6 or later.
+func thinksAdaptively(id string) bool {
+	_, name, _ := strings.Cut(id, "claude-")
+	var version []int
+	for _, word := range strings.FieldsFunc(name, func(r rune) bool { return strings.ContainsRune("-.@:", r) }) {
+		if number, err := strconv.Atoi(word); err == nil && number < 100 { // a larger one is a date
+			version = append(version, number)
+		}
+	}
+	version = append(version, 0, 0)
+	return version[0] > 4 || version[0] == 4 && version[1] >= 6
+}
+
+func (a *anthropic) piece(message *schemas.Message) (piece, error) {
+	items, err := itemsOf(anthropicBlocks(message.Content, a.wrote(message) && !message.Rebased)...)
+	if message.Role == schemas.RoleTool {
+		return piece{role: schemas.RoleUser, items: items}, err
+	}
+	return piece{role: message.Role, items: items}, err
+}
+
+func anthropicBlocks(content []schemas.Block, keepReasoning bool) (blocks []anthropicBlock) {
 	for _, block := range content {
 		wire := anthropicBlock{Type: string(block.Type)}
 		keep := true
 		switch block.Type {
 		case schemas.BlockText:
-			wire.Text, keep = block.Text, strings.TrimSpace(block.Text) != ""
+			wire.Text, keep = block.Text, !blank(block.Text)
 		case schemas.BlockImage:
 			wire.Source = &anthropicImage{"base64", block.Source.MediaType, block.Source.Data}
 		case schemas.BlockThinking:
@@ -148,9 +139,12 @@ func anthropicBlocks(content []schemas.Block, keepReasoning bool) []anthropicBlo
 		case schemas.BlockRedactedThinking:
 			wire.Data, keep = block.Data, keepReasoning
 		case schemas.BlockToolUse:
-			wire.ID, wire.Name, wire.Input = block.ID, block.Name, block.Input
+			wire.ID, wire.Name, wire.Input = block.ID, block.Name, inputOf(block)
 		case schemas.BlockToolResult:
 			wire.ToolUseID, wire.IsError, wire.Content = block.ToolUseID, block.IsError, anthropicBlocks(block.Content, false)
+			if block.IsError && len(wire.Content) == 0 {
+				wire.Content = []anthropicBlock{{Type: "text", Text: "error"}} // an error may not be empty
+			}
 		}
 		if keep {
 			blocks = append(blocks, wire)

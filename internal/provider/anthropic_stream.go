@@ -1,125 +1,110 @@
 package provider
 
 import (
-	"context"
-	"encoding/json"
-	"fmt"
-	"io"
-	"net/http"
+	"github.com/tidwall/gjson"
 
 	"lernie/schemas"
 )
 
-type anthropicEvent struct {
-	Type    string `json:"type"`
-	Index   int    `json:"index"`
-	Message struct {
-		ID    string          `json:"id"`
-		Model string          `json:"model"`
-		Usage json.RawMessage `json:"usage"`
-	} `json:"message"`
-	Block struct {
-		Type      schemas.BlockType `json:"type"`
-		ID        string            `json:"id"`
-		Name      string            `json:"name"`
-		Data      string            `json:"data"`
-		Text      string            `json:"text"`
-		Thinking  string            `json:"thinking"`
-		Signature string            `json:"signature"`
-		Input     json.RawMessage   `json:"input"`
-	} `json:"content_block"`
-	Delta struct {
-		Text       string `json:"text"`
-		JSON       string `json:"partial_json"`
-		Thinking   string `json:"thinking"`
-		Signature  string `json:"signature"`
-		StopReason string `json:"stop_reason"`
-	} `json:"delta"`
-	Usage json.RawMessage `json:"usage"`
-	Error apiError        `json:"error"`
-}
-
-// anthropicUsage has the layout of schemas.Usage.
-type anthropicUsage struct {
-	InputTokens      int `json:"input_tokens"`
-	OutputTokens     int `json:"output_tokens"`
-	CacheReadTokens  int `json:"cache_read_input_tokens"`
-	CacheWriteTokens int `json:"cache_creation_input_tokens"`
-}
-
-func (a *anthropic) Stream(ctx context.Context, request *Request, emit func(schemas.Event)) error {
-	body, err := a.Encode(request)
-	if err != nil {
-		return err
-	}
-	return a.post(ctx, body, request.IdleTimeout, func(response io.Reader) error {
-		stream := anthropicStream{endpoint: &a.endpoint, emit: emit, finish: schemas.FinishStop}
-		return readEvents(response, stream.handle)
-	})
-}
-
-// anthropicStream translates one response.
 type anthropicStream struct {
-	endpoint *endpoint
-	emit     func(schemas.Event)
-	usage    anthropicUsage
-	finish   schemas.Finish
+	needsLastEvent
+	out    *output
+	blocks map[int64]*anthropicOpenBlock
+	usage  schemas.Usage
+	finish schemas.Finish
+}
+
+type anthropicOpenBlock struct {
+	index int
 	// wholeInput is a call's arguments, from a server that sends them at the
 	// block's start. Any delta takes their place.
 	wholeInput string
 }
 
-func (s *anthropicStream) handle(data []byte) (last bool, err error) {
-	var event anthropicEvent
-	if err := json.Unmarshal(data, &event); err != nil {
-		return false, broken(fmt.Sprintf("malformed event %.200q", data))
-	}
-	switch event.Type {
-	case "message_start":
-		s.emit(schemas.Event{Type: schemas.EventMessageStart, ID: event.Message.ID, Model: event.Message.Model})
-		s.count(event.Message.Usage)
-	case "content_block_start":
-		block := event.Block
-		s.emit(schemas.Event{
-			Type: schemas.EventContentStart, Index: event.Index,
-			Block: schemas.Block{Type: block.Type, ID: block.ID, Name: block.Name, Data: block.Data},
-		})
-		s.extend(event.Index, schemas.Delta{Text: block.Text, Thinking: block.Thinking})
-		s.extend(event.Index, schemas.Delta{Signature: block.Signature})
-		s.wholeInput = string(block.Input)
+func (*anthropic) decoder(out *output) decoder {
+	return &anthropicStream{out: out, blocks: map[int64]*anthropicOpenBlock{}}
+}
+
+func (s *anthropicStream) handle(event gjson.Result) (last bool, err error) {
+	switch event.Get("type").Str {
 	case "content_block_delta":
-		delta := event.Delta
-		s.extend(event.Index, schemas.Delta{Text: delta.Text, JSON: delta.JSON, Thinking: delta.Thinking, Signature: delta.Signature})
+		block := s.blocks[event.Get("index").Int()]
+		if block == nil {
+			return false, broken("malformed event, for a block that is not open: " + event.Raw)
+		}
+		s.extend(block, event.Get("delta"))
+	case "message_start":
+		s.out.begin(event.Get("message.id").Str, event.Get("message.model").Str)
+		s.count(event.Get("message.usage"))
+	case "content_block_start":
+		start := event.Get("content_block")
+		block := &anthropicOpenBlock{wholeInput: start.Get("input").Raw, index: s.out.open(schemas.Block{
+			Type: schemas.BlockType(start.Get("type").Str), ID: start.Get("id").Str, Name: start.Get("name").Str, Data: start.Get("data").Str,
+		})}
+		s.blocks[event.Get("index").Int()] = block
+		s.extend(block, start)
 	case "content_block_stop":
-		if s.wholeInput != "{}" {
-			s.extend(event.Index, schemas.Delta{JSON: s.wholeInput})
-		}
-		s.emit(schemas.Event{Type: schemas.EventContentStop, Index: event.Index})
+		s.stop(event.Get("index").Int())
 	case "message_delta":
-		if event.Delta.StopReason != "" {
-			s.finish = anthropicFinish(event.Delta.StopReason)
+		if reason := event.Get("delta.stop_reason").Str; reason != "" {
+			s.finish = anthropicFinish(reason)
 		}
-		s.count(event.Usage)
+		s.count(event.Get("usage"))
 	case "message_stop":
-		s.emit(schemas.Event{Type: schemas.EventFinish, Finish: s.finish})
+		for index := range s.blocks {
+			s.stop(index)
+		}
+		s.out.finish(s.finish)
 		return true, nil
-	case "error":
-		return false, s.endpoint.classifyError(http.StatusOK, event.Error)
+	default:
+		if present(event.Get("error")) {
+			return false, streamFault(event)
+		}
 	}
 	return false, nil
 }
 
-func (s *anthropicStream) extend(index int, delta schemas.Delta) {
-	if delta != (schemas.Delta{}) {
-		s.wholeInput = ""
-		s.emit(schemas.Event{Type: schemas.EventContentDelta, Index: index, Delta: delta})
+func (s *anthropicStream) extend(block *anthropicOpenBlock, fields gjson.Result) {
+	for name, value := range fields.ForEach {
+		switch name.Str {
+		case "text":
+			s.out.extend(block.index, schemas.Delta{Text: value.Str})
+		case "thinking":
+			s.out.extend(block.index, schemas.Delta{Thinking: value.Str})
+		case "signature":
+			s.out.extend(block.index, schemas.Delta{Signature: value.Str})
+		case "partial_json":
+			if s.out.extend(block.index, schemas.Delta{JSON: value.Str}); value.Str != "" {
+				block.wholeInput = ""
+			}
+		}
+	}
+}
+
+func (s *anthropicStream) stop(index int64) {
+	if block := s.blocks[index]; block != nil && block.wholeInput != "{}" && block.wholeInput != "null" {
+		s.out.extend(block.index, schemas.Delta{JSON: block.wholeInput})
+	}
+	if delete(s.blocks, index); len(s.blocks) == 0 {
+		s.out.endBlocks()
 	}
 }
 
 // count overwrites the counts that are given: they are totals, not increments.
-func (s *anthropicStream) count(usage json.RawMessage) {
-	if json.Unmarshal(usage, &s.usage) == nil {
-		s.emit(schemas.Event{Type: schemas.EventUsage, Usage: schemas.Usage(s.usage)})
+func (s *anthropicStream) count(usage gjson.Result) {
+	if !usage.IsObject() {
+		return
+	}
+	overwrite(&s.usage.InputTokens, usage.Get("input_tokens"))
+	overwrite(&s.usage.OutputTokens, usage.Get("output_tokens"))
+	overwrite(&s.usage.CacheReadTokens, usage.Get("cache_read_input_tokens"))
+	overwrite(&s.usage.CacheWriteTokens, usage.Get("cache_creation_input_tokens"))
+	s.out.send(schemas.Event{Type: schemas.EventUsage, Usage: s.usage})
+}
+
+func overwrite(count *int, given gjson.Result) {
+	if given.Type == gjson.Number {
+		*count = int(max(given.Int(), 0))
 	}
 }
 

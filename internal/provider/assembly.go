@@ -2,10 +2,18 @@ package provider
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"strings"
 
 	"lernie/schemas"
+)
+
+const (
+	// maxDepth keeps arguments within what JSON readers take inside a request.
+	maxDepth = 100
+	// blockOverhead is about what an empty block costs in memory.
+	blockOverhead = 512
 )
 
 // assembly builds a reply from one attempt's events.
@@ -14,11 +22,14 @@ type assembly struct {
 	byIndex map[int]*draft
 	usage   schemas.Usage
 	finish  schemas.Finish
+	size    int
 }
 
 type draft struct {
 	schemas.Block
 	body strings.Builder // text, reasoning or arguments
+
+	signature, encrypted strings.Builder
 }
 
 func (a *assembly) add(event schemas.Event) {
@@ -29,11 +40,16 @@ func (a *assembly) add(event schemas.Event) {
 		}
 		a.byIndex[event.Index] = &draft{Block: event.Block}
 		a.blocks = append(a.blocks, a.byIndex[event.Index])
+		a.size += blockOverhead + len(event.Block.ID) + len(event.Block.Name) + len(event.Block.Data)
 	case schemas.EventContentDelta:
 		if block := a.byIndex[event.Index]; block != nil {
-			block.body.WriteString(event.Delta.Text + event.Delta.Thinking + event.Delta.JSON)
-			block.Signature += event.Delta.Signature
-			block.EncryptedContent += event.Delta.Encrypted
+			delta := event.Delta
+			body := delta.Text + delta.Thinking + delta.JSON
+			block.body.WriteString(body)
+			block.signature.WriteString(delta.Signature)
+			block.encrypted.WriteString(delta.Encrypted)
+			block.Phase = cmp.Or(delta.Phase, block.Phase)
+			a.size += len(body) + len(delta.Signature) + len(delta.Encrypted)
 		}
 	case schemas.EventUsage:
 		a.usage = event.Usage
@@ -53,7 +69,12 @@ func (a *assembly) check() error {
 func (a *assembly) content() []schemas.Block {
 	content := []schemas.Block{}
 	for _, draft := range a.blocks {
-		block, body := draft.Block, strings.ToValidUTF8(draft.body.String(), "\uFFFD")
+		block, body := draft.Block, draft.body.String()
+		block.Signature, block.EncryptedContent = draft.signature.String(), draft.encrypted.String()
+		// A commit would mend these, and the request would differ after a resume.
+		for _, field := range []*string{&body, &block.ID, &block.Name, &block.Data, &block.Phase, &block.Signature, &block.EncryptedContent} {
+			*field = strings.ToValidUTF8(*field, "\uFFFD")
+		}
 		switch block.Type {
 		case schemas.BlockText, schemas.BlockThinking:
 			block.Text = body
@@ -76,10 +97,28 @@ func parseArguments(written string) (input json.RawMessage, bad string) {
 		return json.RawMessage("{}"), ""
 	}
 	var compact bytes.Buffer
-	if json.Compact(&compact, []byte(written)) != nil || compact.Bytes()[0] != '{' {
+	if json.Compact(&compact, []byte(written)) != nil || compact.Bytes()[0] != '{' || depth(compact.Bytes()) > maxDepth {
 		return json.RawMessage("{}"), written
 	}
 	return withoutLoneSurrogates(compact.Bytes()), ""
+}
+
+// depth returns how deeply valid JSON nests.
+func depth(input []byte) (deepest int) {
+	for i, level, quoted := 0, 0, false; i < len(input); i++ {
+		switch c := input[i]; {
+		case c == '\\':
+			i++
+		case c == '"':
+			quoted = !quoted
+		case !quoted && (c == '{' || c == '['):
+			level++
+			deepest = max(deepest, level)
+		case !quoted && (c == '}' || c == ']'):
+			level--
+		}
+	}
+	return deepest
 }
 
 // withoutLoneSurrogates mends escapes such as \ud83d that have lost their other

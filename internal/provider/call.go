@@ -1,6 +1,7 @@
 package provider
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -16,9 +17,13 @@ const (
 	maxBackoff   = 8 * time.Second
 	// A longer wait is the operator's to choose.
 	maxRetryAfter = time.Hour
+
+	defaultIdleTimeout = 5 * time.Minute
+	maxReplyBytes      = 64 << 20
 )
 
-// Attempts says how often to try, and who hears of it.
+// Attempts says how often to try, and who hears of it. The zero value tries
+// once, and tells nobody.
 type Attempts struct {
 	Max int
 	// Emit gets the step's whole stream: every attempt, the retries between
@@ -29,47 +34,73 @@ type Attempts struct {
 }
 
 // Call asks the model until a reply comes whole. Nothing of a failed attempt is
-// in the reply but its cost.
+// in the reply but its cost. Its error wraps an *Error, or is a *PendingError or
+// the context's cause. Calls may run concurrently.
 func (m *Model) Call(ctx context.Context, request *Request, attempts Attempts) (schemas.Reply, error) {
+	emit := attempts.Emit
+	if emit == nil {
+		emit = func(schemas.Event) {}
+	}
 	var spend schemas.Spend
 	for attempt := 1; ; attempt++ {
-		var reply assembly
-		err := m.Stream(ctx, request, func(event schemas.Event) {
-			reply.add(event)
-			attempts.Emit(event)
-		})
+		reply, err := m.attempt(ctx, *request, emit)
 		spend = spend.Plus(m.Price(reply.usage))
-		attempts.Spent(reply.usage)
-		if err == nil {
-			err = reply.check()
+		if attempts.Spent != nil {
+			attempts.Spent(reply.usage)
 		}
 		if err == nil {
-			attempts.Emit(schemas.Event{Type: schemas.EventEnd})
+			emit(schemas.Event{Type: schemas.EventEnd})
 			return schemas.Reply{Model: m.Name, Content: reply.content(), Finish: reply.finish, Usage: spend}, nil
 		}
 		if ctx.Err() != nil {
 			return schemas.Reply{}, context.Cause(ctx)
 		}
+		if pending, ok := errors.AsType[*PendingError](err); ok {
+			return schemas.Reply{}, pending
+		}
 		failure, ok := errors.AsType[*Error](err)
 		if !ok {
-			failure = &Error{Fault: schemas.Fault{Kind: "config", Message: err.Error()}}
+			failure = final(err.Error(), "")
 		}
-		attempts.Emit(schemas.Event{Type: schemas.EventError, Fault: failure.Fault})
-		delay := backoff(attempt, failure)
-		if !failure.Retry || attempt >= attempts.Max || delay > maxRetryAfter {
-			attempts.Emit(schemas.Event{Type: schemas.EventEnd})
+		emit(schemas.Event{Type: schemas.EventError, Fault: failure.Fault})
+		delay, why := backoff(attempt, failure), failure.Error()
+		if m.omitted.add(request.Messages, failure.rejected) {
+			// This is another request, so it is not one of the attempts allowed.
+			attempts.Max++
+			delay, why = 0, fmt.Sprintf("%s; going on without the %s so far", failure.Message, failure.rejected)
+		} else if !failure.Retry || attempt >= attempts.Max || delay > maxRetryAfter {
+			emit(schemas.Event{Type: schemas.EventEnd})
 			return schemas.Reply{}, m.giveUp(failure, attempt, delay)
 		}
-		attempts.Emit(schemas.Event{
-			Type: schemas.EventRetry, Attempt: attempt + 1, DelayMS: delay.Milliseconds(),
-			Fault: schemas.Fault{Message: failure.Error()},
-		})
+		emit(schemas.Event{Type: schemas.EventRetry, Attempt: attempt + 1, DelayMS: delay.Milliseconds(), Fault: schemas.Fault{Message: why}})
 		select {
 		case <-ctx.Done():
 			return schemas.Reply{}, context.Cause(ctx)
 		case <-time.After(delay):
 		}
 	}
+}
+
+func (m *Model) attempt(ctx context.Context, request Request, emit func(schemas.Event)) (*assembly, error) {
+	reply := &assembly{}
+	if len(request.Messages) == 0 {
+		return reply, final("the request has no messages", "")
+	}
+	request.Messages, request.IdleTimeout = m.omitted.apply(request.Messages), cmp.Or(request.IdleTimeout, defaultIdleTimeout)
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	err := m.Stream(ctx, &request, func(event schemas.Event) {
+		if reply.size > maxReplyBytes {
+			cancel(final("the reply is larger than the limit of "+text.Size(maxReplyBytes), "set max_tokens for the provider"))
+			return
+		}
+		reply.add(event)
+		emit(event)
+	})
+	if reply.size > maxReplyBytes {
+		err = cmp.Or(context.Cause(ctx), err)
+	}
+	return reply, cmp.Or(err, reply.check())
 }
 
 func (m *Model) giveUp(failure *Error, attempts int, delay time.Duration) error {

@@ -12,18 +12,10 @@ import (
 const demoNotice = "using the offline demo script, not a model: it knows `ping` and `run: COMMAND`"
 
 // demo is the script that answers when no model is connected.
-type demo struct{}
+type demo struct{ canonical }
 
-func (demo) Encode(request *Request) ([]byte, error) {
-	return json.Marshal(struct {
-		System   []schemas.Block    `json:"system"`
-		Tools    []schemas.Tool     `json:"tools"`
-		Messages []*schemas.Message `json:"messages"`
-	}{schemas.Text(request.System), request.Tools, request.Messages})
-}
-
-func (demo) Stream(_ context.Context, request *Request, emit func(schemas.Event)) error {
-	block, delta, finish := schemas.Block{Type: schemas.BlockText}, schemas.Delta{}, schemas.FinishStop
+func (*demo) Stream(_ context.Context, request *Request, emit func(schemas.Event)) error {
+	block, delta := schemas.Block{Type: schemas.BlockText}, schemas.Delta{}
 	last := request.Messages[len(request.Messages)-1]
 	said := strings.TrimSpace(schemas.TextOf(last.Content))
 	switch command, run := strings.CutPrefix(said, "run:"); {
@@ -38,17 +30,14 @@ func (demo) Stream(_ context.Context, request *Request, emit func(schemas.Event)
 		if err != nil {
 			return err
 		}
-		block, delta.JSON, finish = schemas.Block{Type: schemas.BlockToolUse, ID: "demo", Name: "bash"}, string(input), schemas.FinishToolUse
+		block, delta.JSON = schemas.Block{Type: schemas.BlockToolUse, ID: "demo", Name: "bash"}, string(input)
 	default:
-		return &Error{
-			Fault:  schemas.Fault{Kind: "config", Message: "the demo knows only `ping` and `run: COMMAND`"},
-			Remedy: "to connect a model, set ANTHROPIC_API_KEY, or add a provider to " + config.ModelsPath() + ", and pass --model auto",
-		}
+		return final("the demo knows only `ping` and `run: COMMAND`",
+			"to connect a model, set ANTHROPIC_API_KEY or OPENAI_API_KEY, start Ollama, or add a provider to "+config.ModelsPath()+", and pass --model auto")
 	}
-	emit(schemas.Event{Type: schemas.EventMessageStart, Model: "demo"})
-	emit(schemas.Event{Type: schemas.EventContentStart, Block: block})
-	emit(schemas.Event{Type: schemas.EventContentDelta, Delta: delta})
-	emit(schemas.Event{Type: schemas.EventContentStop})
-	emit(schemas.Event{Type: schemas.EventFinish, Finish: finish})
+	out := &output{emit: emit}
+	out.begin("", "demo")
+	out.extend(out.open(block), delta)
+	out.finish(schemas.FinishStop)
 	return nil
 }

@@ -1,7 +1,9 @@
 package transcript
 
 import (
+	"bytes"
 	"crypto/sha256"
+	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
@@ -72,6 +74,7 @@ func (c *conversation) addReply(seq int, reply *schemas.Reply) *schemas.Message 
 	message := &schemas.Message{Role: schemas.RoleAssistant, Model: reply.Model, Rebased: reply.Prefix != c.prefix}
 	for _, block := range reply.Content {
 		if block.Type == schemas.BlockToolUse {
+			block.Input = compact(block.Input)
 			call := Call{Block: block, Step: reply.Step, Number: len(c.open) + 1}
 			call.sentID = c.sendableID(block.ID, seq, call.Number)
 			c.open, block.ID = append(c.open, call), call.sentID
@@ -87,6 +90,15 @@ func (c *conversation) addReply(seq int, reply *schemas.Reply) *schemas.Message 
 		message.Content = nil
 	}
 	return message
+}
+
+// compact undoes the indenting that a commit gives a call's arguments.
+func compact(input json.RawMessage) json.RawMessage {
+	var compacted bytes.Buffer
+	if json.Compact(&compacted, input) != nil {
+		return json.RawMessage("{}")
+	}
+	return compacted.Bytes()
 }
 
 // addResults pairs results with calls by position, since models reuse ids.

@@ -2,4 +2,4 @@
 # machine's models.yaml. Without any of this, the worker is {provider: auto}.
 #
 # roles:
-#   worker: {provider: anthropic, model: claude-sonnet-5-5, tools: [bash]}
+#   worker: {provider: anthropic, model: claude-sonnet-5-5, effort: high, tools: [bash]}

@@ -1,0 +1,38 @@
+package main
+
+import (
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"lernie/internal/provider"
+	"lernie/internal/render"
+)
+
+func init() { register(setup, modelsCommand) }
+
+func modelsCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "models",
+		Short: "List the providers, and what auto picks",
+		Long: `List each provider, whether it is usable and why not, and the model that auto
+picks. Providers are built in, or come from this machine's models.yaml. No model
+is called, and no key is checked beyond being set.`,
+		Example:           "  lernie models\n  lernie models --json | jq -r .auto",
+		Args:              takes(0, 0),
+		ValidArgsFunction: cobra.NoFileCompletions,
+	}
+	asJSON := jsonFlag(cmd)
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		providers, err := provider.Load()
+		if err != nil {
+			return err
+		}
+		survey := providers.Survey(cmd.Context())
+		if *asJSON {
+			return render.JSON(os.Stdout, survey)
+		}
+		return survey.Print(os.Stdout)
+	}
+	return cmd
+}

@@ -1,0 +1,88 @@
+package provider
+
+import (
+	"cmp"
+	_ "embed"
+	"encoding/json"
+	"os"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"lernie/schemas"
+)
+
+const (
+	protocolAnthropic = "anthropic"
+	protocolChat      = "openai-chat"
+	protocolResponses = "openai-responses"
+	protocolOllama    = "ollama"
+	protocolExec      = "exec"
+	protocolFiles     = "files"
+	protocolDemo      = "demo"
+
+	anthropicToken = "ANTHROPIC_AUTH_TOKEN"
+)
+
+// builtin is a provider that needs no line in models.yaml.
+type builtin struct{ protocol, url, urlVariable, keyVariable, model string }
+
+var builtins = map[string]builtin{
+	"anthropic": {protocolAnthropic, "https://api.anthropic.com", "ANTHROPIC_BASE_URL", "ANTHROPIC_API_KEY", "claude-sonnet-5-5"},
+	"openai":    {protocolResponses, "https://api.openai.com/v1", "OPENAI_BASE_URL", "OPENAI_API_KEY", "gpt-6.2-sol"},
+	"ollama":    {protocol: protocolOllama, urlVariable: "OLLAMA_HOST", keyVariable: "OLLAMA_API_KEY"},
+	"files":     {protocol: protocolFiles, model: "files"},
+	"demo":      {protocol: protocolDemo, model: "demo"},
+}
+
+// under fills in what models.yaml leaves unsaid.
+func (b builtin) under(provider schemas.Provider) schemas.Provider {
+	address, key := cmp.Or(strings.TrimSpace(os.Getenv(b.urlVariable)), b.url), b.keyVariable
+	switch b.protocol {
+	case protocolAnthropic:
+		if keyIn(key) == "" && keyIn(anthropicToken) != "" {
+			key = anthropicToken
+		}
+	case protocolResponses:
+		for header, variable := range map[string]string{"OpenAI-Organization": "OPENAI_ORG_ID", "OpenAI-Project": "OPENAI_PROJECT_ID"} {
+			if value := os.Getenv(variable); value != "" && provider.Headers[header] == "" {
+				if provider.Headers == nil {
+					provider.Headers = map[string]string{}
+				}
+				provider.Headers[header] = value
+			}
+		}
+	case protocolOllama:
+		// The key is for the cloud, and does not cross a network in the clear.
+		if address = ollamaURL(address); !isLocalOrSecure(cmp.Or(provider.BaseURL, address)) {
+			key = ""
+		}
+	}
+	provider.Protocol, provider.BaseURL = cmp.Or(provider.Protocol, b.protocol), cmp.Or(provider.BaseURL, address)
+	provider.APIKeyEnv = cmp.Or(provider.APIKeyEnv, key)
+	return provider
+}
+
+func isLocalOrSecure(address string) bool {
+	return strings.HasPrefix(address, "https://") || strings.HasPrefix(address, "http://127.0.0.1:") || strings.HasPrefix(address, "http://localhost:")
+}
+
+// catalog holds the windows and the prices of the built-in providers' models.
+//
+//go:embed catalog.json
+var catalog string
+
+// factsOf takes each fact from the model's own entry in models.yaml, else from
+// its provider's, else from the catalog.
+func factsOf(name, id string, provider schemas.Provider) schemas.ModelFacts {
+	var listed schemas.ModelFacts
+	if entry := gjson.Get(catalog, gjson.Escape(name)+"."+gjson.Escape(id)); entry.IsObject() {
+		_ = json.Unmarshal([]byte(entry.Raw), &listed) // a test reads every entry
+	}
+	own := provider.Models[id]
+	return schemas.ModelFacts{
+		ContextWindow: cmp.Or(own.ContextWindow, provider.ContextWindow, listed.ContextWindow),
+		MaxTokens:     cmp.Or(own.MaxTokens, provider.MaxTokens, listed.MaxTokens),
+		Prices:        cmp.Or(own.Prices, provider.Prices, listed.Prices),
+	}
+}

@@ -1,0 +1,196 @@
+package provider
+
+import (
+	"cmp"
+	"encoding/json"
+	"slices"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"lernie/schemas"
+)
+
+// reasoningDetails is OpenRouter's field for signed reasoning, and the name of
+// the block that keeps it.
+const reasoningDetails = "reasoning_details"
+
+// chatStream holds calls back until the reply ends, since a name may come late.
+type chatStream struct {
+	out     *output
+	calls   []*chatDraft
+	details []*reasoningDetail
+	reason  string
+	refused bool
+}
+
+type chatDraft struct {
+	index           int64
+	id, name, extra string
+	arguments       strings.Builder
+	// echo is set if its start only repeated the call before it.
+	echo bool
+}
+
+type reasoningDetail struct {
+	Type      string `json:"type"`
+	ID        string `json:"id,omitempty"`
+	Format    string `json:"format,omitempty"`
+	Index     int    `json:"index"`
+	Text      string `json:"text,omitempty"`
+	Summary   string `json:"summary,omitempty"`
+	Signature string `json:"signature,omitempty"`
+	Data      string `json:"data,omitempty"`
+}
+
+func (*chat) decoder(out *output) decoder { return &chatStream{out: out} }
+
+func (s *chatStream) handle(chunk gjson.Result) (last bool, err error) {
+	var choice, usage gjson.Result
+	for name, value := range chunk.ForEach {
+		switch {
+		case name.Str == "choices":
+			choice = value.Get("0")
+		case name.Str == "usage":
+			usage = value
+		case name.Str == "error" && present(value), name.Str == "object" && value.Str == "error":
+			return false, streamFault(chunk)
+		}
+	}
+	if !s.out.begun {
+		s.out.begin(chunk.Get("id").Str, chunk.Get("model").Str)
+	}
+	for name, value := range choice.ForEach {
+		switch name.Str {
+		case "delta":
+			s.extend(value)
+		case "finish_reason":
+			s.reason = cmp.Or(value.Str, s.reason)
+		}
+	}
+	if usage.IsObject() {
+		input := usage.Get("prompt_tokens").Int()
+		cached := cmp.Or(usage.Get("prompt_tokens_details.cached_tokens").Int(), usage.Get("prompt_cache_hit_tokens").Int())
+		// Gemini counts reasoning in the total alone.
+		written := max(usage.Get("completion_tokens").Int(), usage.Get("total_tokens").Int()-input)
+		s.out.count(input, cached, usage.Get("prompt_tokens_details.cache_write_tokens").Int(), written)
+	}
+	if s.reason == "error" || s.reason == "insufficient_system_resource" || s.reason == "abort" {
+		return false, streamFault(choice)
+	}
+	return false, nil
+}
+
+func (s *chatStream) extend(delta gjson.Result) {
+	var said, field, thought string
+	for name, value := range delta.ForEach {
+		switch name.Str {
+		case "content":
+			if said += value.Str; value.IsArray() {
+				for _, part := range value.Array() {
+					said += part.Get("text").Str
+				}
+			}
+		case "refusal":
+			said, s.refused = said+value.Str, s.refused || value.Str != ""
+		case "reasoning_content", "reasoning":
+			if thought == "" { // some servers send it under both names
+				field, thought = name.Str, value.Str
+			}
+		case reasoningDetails:
+			s.addDetails(value)
+		case "tool_calls":
+			for _, fragment := range value.Array() {
+				s.addFragment(fragment, fragment.Get("function"))
+			}
+		case "function_call":
+			s.addFragment(gjson.Result{}, value)
+		}
+	}
+	s.out.flow(schemas.BlockThinking, field, schemas.Delta{Thinking: thought})
+	s.out.flow(schemas.BlockText, "", schemas.Delta{Text: said})
+}
+
+// addFragment joins a piece of a call to the right one. Indexes may be missing
+// or always 0, and ids empty or reused, so neither is trusted alone.
+func (s *chatStream) addFragment(fragment, function gjson.Result) {
+	id, name, arguments := fragment.Get("id").Str, function.Get("name").Str, jsonText(function.Get("arguments"))
+	index, extra := fragment.Get("index"), fragment.Get("extra_content")
+	if id == "" && name == "" && arguments == "" && !present(extra) {
+		return
+	}
+	call := s.latest(func(call *chatDraft) bool { return id != "" && call.id == id && call.index == index.Int() })
+	if call == nil {
+		call = s.latest(func(call *chatDraft) bool { return !present(index) || call.index == index.Int() })
+	}
+	if call == nil || call.endsBefore(id, name) {
+		echo := call != nil && call.name == name && (id == "" || id == call.id)
+		call = &chatDraft{index: index.Int(), echo: echo}
+		s.calls = append(s.calls, call)
+	}
+	call.id, call.name = cmp.Or(call.id, id), cmp.Or(call.name, name)
+	call.arguments.WriteString(arguments)
+	if extra.IsObject() {
+		call.extra = extra.Raw
+	}
+}
+
+func (s *chatStream) latest(matches func(*chatDraft) bool) *chatDraft {
+	for _, call := range slices.Backward(s.calls) {
+		if matches(call) {
+			return call
+		}
+	}
+	return nil
+}
+
+// endsBefore reports whether a fragment with this id and name starts another call.
+func (c *chatDraft) endsBefore(id, name string) bool {
+	if name == "" || c.name == "" {
+		return false
+	}
+	written := strings.TrimSpace(c.arguments.String())
+	return name != c.name || id != "" && c.id != "" && id != c.id || strings.HasSuffix(written, "}") && validJSON(written)
+}
+
+func (s *chatStream) addDetails(fragments gjson.Result) {
+	var details []*reasoningDetail
+	_ = json.Unmarshal([]byte(fragments.Raw), &details) // what cannot be read cannot be sent back
+	for _, detail := range details {
+		if detail == nil {
+			continue
+		}
+		if n := len(s.details); n > 0 && detail.Data == "" && s.details[n-1].Type == detail.Type && s.details[n-1].Index == detail.Index {
+			last := s.details[n-1]
+			last.Text, last.Summary = last.Text+detail.Text, last.Summary+detail.Summary
+			last.Signature, last.ID = cmp.Or(detail.Signature, last.Signature), cmp.Or(last.ID, detail.ID)
+			continue
+		}
+		s.details = append(s.details, detail)
+	}
+}
+
+// end takes a finish reason in place of [DONE], which some servers leave out.
+func (s *chatStream) end(marked bool) bool {
+	if s.reason == "" && (!marked || s.out.blocks+len(s.calls) == 0) {
+		return false
+	}
+	if details, err := json.Marshal(s.details); err == nil && len(s.details) > 0 {
+		s.out.endBlocks()
+		s.out.open(schemas.Block{Type: schemas.BlockRedactedThinking, Name: reasoningDetails, Data: string(details)})
+	}
+	for _, call := range s.calls {
+		if !call.echo || call.arguments.Len() > 0 {
+			s.out.call(call.id, call.name, call.arguments.String(), call.extra)
+		}
+	}
+	switch {
+	case s.refused, s.reason == "content_filter":
+		s.out.finish(schemas.FinishRefusal)
+	case s.reason == "length", s.reason == "model_length":
+		s.out.finish(schemas.FinishLength)
+	default:
+		s.out.finish(schemas.FinishStop)
+	}
+	return true
+}
