@@ -110,7 +110,7 @@ type Message struct {
 // Result is a tool's result.
 type Result struct {
 	ID, Text string
-	IsError  bool
+	IsError  bool // only Anthropic's API says
 	Images   int
 }
 

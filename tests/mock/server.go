@@ -3,6 +3,7 @@
 package mock
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -29,7 +30,38 @@ type dialect struct {
 }
 
 // dialects holds the APIs by their paths.
-var dialects = map[string]dialect{"/v1/messages": {parseAnthropic, streamAnthropic, "text/event-stream"}}
+var dialects = map[string]dialect{
+	"/v1/messages":         {parseAnthropic, streamAnthropic, "text/event-stream"},
+	"/v1/chat/completions": {parseChat, streamChat, "text/event-stream"},
+	"/v1/responses":        {parseResponses, streamResponses, "text/event-stream"},
+	"/api/chat":            {parseOllama, streamOllama, "application/x-ndjson"},
+}
+
+// Protocols are the APIs that every server speaks, as models.yaml names them.
+var Protocols = []string{"anthropic", "openai-chat", "openai-responses", "ollama"}
+
+// Exchange is the mock without a server: it checks a request to one of the APIs,
+// and returns it with the body that a script's reply has.
+func Exchange(sent *http.Request, script Script) (*Request, string, error) {
+	api, known := dialects[sent.URL.Path]
+	raw, err := io.ReadAll(sent.Body)
+	if err != nil || !known {
+		return nil, "", cmp.Or(err, fmt.Errorf("no such route: %s", sent.URL.Path))
+	}
+	request := &Request{Path: sent.URL.Path, Header: sent.Header, Raw: raw}
+	if err := api.parse(request); err != nil {
+		return nil, "", err
+	}
+	return request, api.body(request, script(request)), nil
+}
+
+func (d dialect) body(request *Request, reply Reply) string {
+	first, rest := d.stream(request, reply)
+	if reply.Cut == Whole {
+		first = append(first, rest...)
+	}
+	return strings.Join(first, "")
+}
 
 // Server is a running mock.
 type Server struct {
@@ -85,6 +117,10 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 	if err != nil {
 		return // the client was killed
 	}
+	if facts, asked := ollamaFacts[r.URL.Path]; asked {
+		fmt.Fprint(w, facts)
+		return
+	}
 	api, known := dialects[r.URL.Path]
 	if !known {
 		writeError(w, http.StatusNotFound, "no such route")
@@ -131,12 +167,9 @@ func (s *Server) answer(w http.ResponseWriter, r *http.Request, api dialect, req
 		writeError(w, reply.Status, reply.Text)
 		return
 	}
-	first, rest := api.stream(request, reply)
-	if reply.Cut == Whole {
-		first = append(first, rest...)
-	}
+	body := api.body(request, reply)
 	request.answered.Store(new(time.Now()))
-	fmt.Fprint(w, strings.Join(first, ""))
+	fmt.Fprint(w, body)
 	if reply.Cut == Drop || reply.Cut == Silence {
 		_ = http.NewResponseController(w).Flush() // the client may be gone
 		if reply.Cut == Silence {
