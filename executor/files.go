@@ -4,9 +4,9 @@ import (
 	"cmp"
 	"context"
 
-	"lernie/gitstore"
 	"lernie/internal/project"
 	"lernie/internal/snapshot"
+	"lernie/lockfd"
 )
 
 // workingFiles is the state of the agent's folder during a run. Work on the
@@ -18,6 +18,11 @@ type workingFiles struct {
 	used bool
 	// step is the last step whose tools had it.
 	step int
+	// failure is a chore's error, kept until the model's reply is safe.
+	failure error
+
+	inPlace *lockfd.Lock
+	packed  <-chan struct{} // closed once any packing has ended
 }
 
 // chore is work on the folder that is under way.
@@ -58,11 +63,18 @@ func (r *run) startChore(work func() (notices []string, err error)) {
 	}()
 }
 
-// commitFiles waits for the chore under way, and commits any change that it found.
+// commitFiles commits the snapshot that was begun, if it found a change. If that
+// failed, the next tool or the outcome says so: a reply is about to be committed.
 func (r *run) commitFiles() error {
-	done := r.files.chore
-	if done == nil {
-		return nil
+	r.files.failure = r.finishChore()
+	return nil
+}
+
+// finishChore waits for the chore under way, and commits any change that it found.
+func (r *run) finishChore() error {
+	done, failure := r.files.chore, r.files.failure
+	if r.files.failure = nil; done == nil {
+		return failure
 	}
 	<-done.done
 	r.files.chore = nil
@@ -79,21 +91,31 @@ func (r *run) commitFiles() error {
 }
 
 func (r *run) doChore(work func() (notices []string, err error)) error {
-	if err := r.commitFiles(); err != nil {
+	if err := r.finishChore(); err != nil {
 		return err
 	}
 	r.startChore(work)
-	return r.commitFiles()
+	return r.finishChore()
 }
 
 // recoverFiles commits what a crashed run left in the folder.
 func (r *run) recoverFiles() error {
+	if err := r.claimFolder(r.log.Agent); err != nil {
+		return err
+	}
 	return r.doChore(r.folder().Catch)
 }
 
 // openFiles begins to ready the agent's folder, once the branch is open. An
 // agent with no files and no project gets one only when a tool needs it.
 func (r *run) openFiles(ctx context.Context) error {
+	if err := r.claimFolder(r.log.Agent); err != nil {
+		return err
+	}
+	if err := r.finishChore(); err != nil {
+		return err
+	}
+	r.packIfDue()
 	if r.log.Agent.Project.Dir != "" || !r.log.Files().IsZero() {
 		folder := r.folder()
 		r.startChore(func() ([]string, error) { return folder.Ready(ctx) })
@@ -103,7 +125,7 @@ func (r *run) openFiles(ctx context.Context) error {
 
 // awaitFiles returns once a tool can work in the folder.
 func (r *run) awaitFiles(ctx context.Context) error {
-	if err := r.commitFiles(); err != nil {
+	if err := cmp.Or(r.finishChore(), r.claimFolder(r.log.Agent)); err != nil {
 		return err
 	}
 	if folder := r.folder(); !folder.Exists() {
@@ -112,13 +134,25 @@ func (r *run) awaitFiles(ctx context.Context) error {
 		}
 	}
 	r.files.used, r.files.step = true, r.log.Steps
-	return nil
+	return r.prepareCheckout(ctx)
 }
 
 // snapshotFiles begins a snapshot after a step's last call, and does not wait.
 func (r *run) snapshotFiles() {
 	if r.files.chore == nil {
 		r.startChore(r.folder().Take)
+	}
+	if r.log.Steps%packEvery == 0 {
+		r.packIfDue()
+	}
+}
+
+// packEvery is how many steps go by between looks at whether packing is due.
+const packEvery = 64
+
+func (r *run) packIfDue() {
+	if packed := project.PackIfDue(r.halt.asked, r.ws); packed != nil {
+		r.files.packed = packed
 	}
 }
 
@@ -128,16 +162,20 @@ func (r *run) quietFiles() {
 	if r.files.chore != nil {
 		<-r.files.chore.done
 	}
+	if r.files.packed != nil {
+		<-r.files.packed
+	}
 }
 
 // closeFiles commits the folder as the run leaves it, after the last sweep.
 func (r *run) closeFiles() error {
+	defer r.releaseFolder()
 	folder := r.files.folder
 	if folder == nil {
 		return nil
 	}
 	defer folder.Close()
-	if err := r.commitFiles(); err != nil || !folder.Exists() {
+	if err := r.finishChore(); err != nil || !folder.Exists() {
 		return err
 	}
 	if r.files.used {
@@ -148,39 +186,4 @@ func (r *run) closeFiles() error {
 	r.files.used = false
 	_ = folder.Remember() // without it, the next run reads every file
 	return nil
-}
-
-// currentFiles commits the folder as it is now, and returns its tree.
-func (r *run) currentFiles(context.Context) (gitstore.Hash, error) {
-	err := r.doChore(r.folder().Take)
-	return r.log.Files(), err
-}
-
-// restoreFiles makes the folder hold a tree, all or nothing, and commits that.
-func (r *run) restoreFiles(ctx context.Context, tree gitstore.Hash) error {
-	if err := r.awaitFiles(ctx); err != nil {
-		return err
-	}
-	if _, err := r.currentFiles(ctx); err != nil {
-		return err
-	}
-	return r.doChore(func() ([]string, error) { return r.files.folder.Restore(tree) })
-}
-
-// mergeFiles brings the changes from base to theirs into the folder and commits
-// them, or changes nothing and returns the paths in conflict. Changes that are
-// there already merge cleanly, so it can be repeated.
-func (r *run) mergeFiles(ctx context.Context, base, theirs gitstore.Hash) (conflicts []string, err error) {
-	if base == theirs {
-		return nil, nil
-	}
-	ours, err := r.currentFiles(ctx)
-	if err != nil {
-		return nil, err
-	}
-	merged, conflicts, err := project.Merge(ctx, r.ws.Store, base, ours, theirs)
-	if err != nil || merged == ours {
-		return conflicts, err
-	}
-	return nil, r.restoreFiles(ctx, merged)
 }

@@ -1,7 +1,14 @@
 package executor
 
 import (
+	"context"
+	"fmt"
+	"path/filepath"
+
 	"lernie/gitstore"
+	"lernie/internal/project"
+	"lernie/internal/text"
+	"lernie/internal/tool"
 	"lernie/schemas"
 )
 
@@ -12,7 +19,96 @@ type startingFiles struct {
 }
 
 // planFiles settles what a new agent starts with, before the agent exists.
-func (r *run) planFiles() (startingFiles, error) { return startingFiles{}, nil }
+func (r *run) planFiles() (startingFiles, error) {
+	request := project.Request{From: r.job.From}
+	if dir := r.ws.ProjectDir(); r.job.InPlace {
+		request.InPlace = r.id
+		if err := r.claimFolder(schemas.Agent{ID: r.id, Project: schemas.Project{Dir: dir, InPlace: r.id}}); err != nil {
+			return startingFiles{}, err
+		}
+	}
+	start, err := project.Plan(r.halt.asked, r.ws, request)
+	for _, notice := range start.Notices {
+		r.notify(notice)
+	}
+	return startingFiles{start.Project, start.Files}, err
+}
+
+// claimFolder keeps other agents out of the user's folder while this one has it.
+func (r *run) claimFolder(agent schemas.Agent) (err error) {
+	if r.files.inPlace == nil && project.InPlace(agent) {
+		r.files.inPlace, err = project.Claim(r.ws, agent.Project.Dir)
+	}
+	return err
+}
+
+func (r *run) releaseFolder() {
+	if r.files.inPlace != nil {
+		r.files.inPlace.Release()
+		r.files.inPlace = nil
+	}
+}
 
 // instructions returns what the given files add to the system prompt.
-func (r *run) instructions(gitstore.Hash) (string, error) { return "", nil }
+func (r *run) instructions(files gitstore.Hash) (string, error) {
+	instructions, notice, err := project.Instructions(r.ws.Store, files)
+	r.notify(notice)
+	return instructions, err
+}
+
+// prepareCheckout gives a new checkout what git does not carry. One that was
+// cut short, or failed, is prepared again.
+func (r *run) prepareCheckout(ctx context.Context) error {
+	folder, asked, agent := r.folder(), r.config.Workflow.Project, r.log.Agent
+	if folder.Prepared || agent.Project.Dir == "" || project.InPlace(agent) || len(asked.Copy) == 0 && asked.Setup == "" {
+		return nil
+	}
+	if err := r.doChore(func() ([]string, error) { return folder.Copy(ctx, asked.Copy) }); err != nil {
+		return err
+	}
+	before := r.log.Files()
+	if err := r.runSetup(ctx, asked.Setup); err != nil {
+		return err
+	}
+	if after, err := r.currentFiles(ctx); err != nil {
+		return err
+	} else if after != before {
+		r.notify("project.setup changed files that git does not ignore, and they will count as the agent's work")
+	}
+	folder.Prepared = true
+	return folder.Remember()
+}
+
+// setupTailBytes is how much of a failed setup's output its error quotes.
+const setupTailBytes = 600
+
+func (r *run) runSetup(ctx context.Context, script string) error {
+	if script == "" {
+		return nil
+	}
+	r.notify("setting up the checkout: " + text.Line(script, 200))
+	logPath := filepath.Join(r.ws.RunDir(r.id), "setup.log")
+	bench, err := r.setupBench()
+	if err != nil {
+		return fmt.Errorf("project.setup: set up the sandbox: %w", err)
+	}
+	cmd, err := tool.Bash(script, logPath+".sh")
+	if err != nil {
+		return fmt.Errorf("project.setup: %w", err)
+	}
+	output := tool.NewOutput(bench.Limits.OutputBytes, logPath)
+	defer output.Close()
+	ending, err := bench.Run(ctx, cmd, bench.Limits.Timeout, output)
+	if err != nil {
+		return fmt.Errorf("project.setup: start bash: %w", err)
+	}
+	problem := ending.Problem(bench.Limits.Timeout)
+	if ending.TimedOut {
+		problem = fmt.Sprintf("it ran past tools.timeout, %s", bench.Limits.Timeout)
+	}
+	if problem == "" {
+		return nil
+	}
+	return fmt.Errorf("project.setup: %s, after printing %q; mend it with `%s`, then run `%s --config default`",
+		problem, text.Tail(output.Text(), setupTailBytes), r.ws.Command("config", "--edit"), r.ws.Command("resume", r.id))
+}

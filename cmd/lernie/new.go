@@ -6,8 +6,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"lernie/internal/project"
 	"lernie/internal/render"
-	"lernie/internal/workspace"
 )
 
 func init() { register(setup, newCommand) }
@@ -16,15 +16,19 @@ func newCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "new [path]",
 		Short: "Make a workspace and print its path",
-		Long: `Make a workspace at path, which must be new or empty, and print its path. With no
-path it goes under the data home.`,
-		Example:           "  lernie new ws\n  ws=$(lernie new)",
+		Long: `Make a workspace and print its path.
+
+For a git project, the workspace goes under the data home, and the project's
+path, or any folder in it, serves as <repo> from then on. A new or empty folder
+becomes a plain workspace, whose agents start with no files. With no path, it is
+for the current git project, or else a plain one under the data home.`,
+		Example:           "  cd app && lernie new .\n  lernie new ws\n  ws=$(lernie new)",
 		Args:              takes(0, 1),
 		ValidArgsFunction: completeRepo,
 	}
 	asJSON := jsonFlag(cmd)
-	cmd.RunE = func(_ *cobra.Command, args []string) error {
-		ws, err := workspace.Create(append(args, "")[0])
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		ws, err := project.New(cmd.Context(), append(args, "")[0])
 		if err != nil {
 			return err
 		}

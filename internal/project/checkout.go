@@ -139,3 +139,16 @@ func RemoveAll(dir string) error {
 	})
 	return os.RemoveAll(dir)
 }
+
+// dropCheckout renames first: a checkout that is half gone would look like the
+// agent's own deletions.
+func dropCheckout(ws *workspace.Workspace, id string) error {
+	dir := ws.FilesDir(id)
+	if err := RemoveAll(draftOf(dir)); err != nil {
+		return err
+	}
+	if err := os.Rename(dir, draftOf(dir)); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	return RemoveAll(draftOf(dir))
+}

@@ -23,6 +23,9 @@ type Files struct {
 	snapshot.Folder
 	// Prepared says that the checkout has had its copies and its setup.
 	Prepared bool
+	// copied holds ignore rules for the copies, which no edit of a .gitignore
+	// should let into a snapshot.
+	copied string
 
 	ws    *workspace.Workspace
 	agent schemas.Agent
@@ -34,6 +37,7 @@ type Files struct {
 type record struct {
 	snapshot.Memory
 	Prepared bool   `json:"prepared"`
+	Copied   string `json:"copied,omitempty"`
 	Boot     string `json:"boot"`
 }
 
@@ -58,11 +62,16 @@ func OpenFiles(ws *workspace.Workspace, agent schemas.Agent, last gitstore.Hash)
 	var saved record
 	if content, err := os.ReadFile(f.recordPath()); err == nil && json.Unmarshal(content, &saved) == nil {
 		f.Prepared, f.rebooted = saved.Prepared, saved.Boot != bootID()
+		f.exclude(saved.Copied)
 	}
 	if f.Tree = last; saved.Tree == last && !f.rebooted {
 		f.Memory = saved.Memory
 	}
 	return f
+}
+
+func (f *Files) exclude(copied string) {
+	f.copied, f.Excludes = copied, f.Excludes.With("", []byte(copied))
 }
 
 func (f *Files) recordPath() string { return filepath.Join(f.ws.RunDir(f.agent.ID), "files.json") }
@@ -74,7 +83,7 @@ func bootID() string {
 
 // Remember leaves what is known of the folder for the next run.
 func (f *Files) Remember() error {
-	content, err := json.Marshal(record{f.Memory, f.Prepared, bootID()})
+	content, err := json.Marshal(record{f.Memory, f.Prepared, f.copied, bootID()})
 	if err != nil {
 		return err
 	}

@@ -19,10 +19,9 @@ func Create(path string) (*Workspace, error) {
 		return nil, err
 	}
 	if path == "" {
-		if config.DataHome() == "" {
-			return nil, errors.New("there is no home folder to put a workspace in; name a path, or set LERNIE_HOME")
+		if path, err = UnderDataHome(NewID()); err != nil {
+			return nil, err
 		}
-		path = filepath.Join(config.DataHome(), "workspaces", NewID())
 	}
 	if err := checkVacant(path); err != nil {
 		return nil, err
@@ -37,6 +36,14 @@ func Create(path string) (*Workspace, error) {
 	return Open(path)
 }
 
+// UnderDataHome returns the path for a workspace that the user gave none.
+func UnderDataHome(name string) (string, error) {
+	if config.DataHome() == "" {
+		return "", errors.New("there is no home folder to put a workspace in; name a path, or set LERNIE_HOME")
+	}
+	return filepath.Join(config.DataHome(), "workspaces", name), nil
+}
+
 func checkVacant(path string) error {
 	entries, err := os.ReadDir(path)
 	switch {
@@ -45,10 +52,10 @@ func checkVacant(path string) error {
 	case err != nil:
 		return fmt.Errorf("%s cannot hold a workspace (%w); name a new or empty folder", path, errors.Unwrap(err))
 	}
-	if _, err := Open(path); err == nil {
+	if IsAt(path) {
 		return fmt.Errorf("%s is not empty: it is a workspace already; use it as it is, or name a new folder", path)
 	}
-	return fmt.Errorf("%s is not empty; name a new or empty folder", path)
+	return fmt.Errorf("%s is not empty; name a new or empty folder, or a git project", path)
 }
 
 // missingFolders lists path and its missing ancestors, innermost first.

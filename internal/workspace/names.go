@@ -9,6 +9,9 @@ import (
 	"lernie/lockfd"
 )
 
+// NameRef is the full name of the ref that holds a name.
+func NameRef(name string) string { return nameRefs + name }
+
 // bearer returns the agent that last claimed a name, which may have no branch,
 // and the value of the name's ref. Both are zero for an unclaimed name.
 func (w *Workspace) bearer(name string) (string, gitstore.Hash, error) {

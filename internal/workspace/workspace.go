@@ -29,12 +29,30 @@ type Workspace struct {
 	identity string
 }
 
-// Open opens the workspace at path.
+// Open opens the workspace at path, or that of the project which holds path.
 func Open(path string) (*Workspace, error) {
-	root, err := filepath.Abs(path)
-	if err == nil {
-		root, err = filepath.EvalSymlinks(root)
+	if IsAt(path) {
+		return open(path, path)
 	}
+	project, root := projectOf(path)
+	switch {
+	case root == "":
+		return open(path, path)
+	case !filepath.IsAbs(root) || !IsAt(root):
+		return nil, fmt.Errorf("the workspace of %s should be at %s, and is not; make another with `lernie new %s`, or set `git config lernie.workspace` to where it is now",
+			project.Dir, root, text.Quote(path))
+	}
+	return open(root, path)
+}
+
+// IsAt reports whether a folder is a workspace itself.
+func IsAt(path string) bool {
+	_, err := os.Stat(filepath.Join(path, "repo.git", "objects"))
+	return err == nil || errors.Is(err, fs.ErrPermission)
+}
+
+func open(at, path string) (*Workspace, error) {
+	root, err := resolve(at)
 	var repo fs.FileInfo
 	if err == nil {
 		repo, err = os.Stat(filepath.Join(root, "repo.git", "objects"))

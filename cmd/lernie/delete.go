@@ -1,0 +1,48 @@
+package main
+
+import (
+	"fmt"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"lernie/internal/project"
+	"lernie/internal/render"
+)
+
+func init() { register(files, deleteCommand) }
+
+func deleteCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "delete <repo> <agent>",
+		Short: "Remove an agent and its descendants",
+		Long: `Remove an agent and its descendants: their branches, checkouts, streams and mail.
+Its forks, and whatever was landed, stay. A running agent is refused, and so is
+one with work that is not landed, unless you give --force.`,
+		Example:           "  lernie delete . fix\n  lernie delete . @ --force",
+		Args:              takes(2, 2),
+		ValidArgsFunction: completeAgent,
+	}
+	asJSON := jsonFlag(cmd)
+	force := cmd.Flags().Bool("force", false, "delete work that is not landed")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		ws, id, err := openAgentAsOperator(args)
+		if err != nil {
+			return err
+		}
+		deleted, err := project.Delete(cmd.Context(), ws, id, *force)
+		if err != nil {
+			return err
+		}
+		if *asJSON {
+			return render.JSON(os.Stdout, struct {
+				Deleted []string `json:"deleted"`
+			}{deleted})
+		}
+		for _, id := range deleted {
+			fmt.Println("deleted", id)
+		}
+		return nil
+	}
+	return cmd
+}

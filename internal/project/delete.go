@@ -1,0 +1,119 @@
+package project
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"lernie/internal/git"
+	"lernie/internal/workspace"
+	"lernie/lockfd"
+	"lernie/schemas"
+)
+
+// Delete removes an agent and its descendants, and returns their ids. It
+// refuses if any is running, and without force if work would be lost. It never
+// touches the project.
+func Delete(ctx context.Context, ws *workspace.Workspace, id string, force bool) ([]string, error) {
+	doomed, others, err := withDescendants(ws, id)
+	if err != nil {
+		return nil, err
+	}
+	ids := make([]string, len(doomed))
+	for i, agent := range doomed {
+		ids[i] = agent.ID
+	}
+	return ids, allIdle(ws, ids, func() error {
+		for _, member := range ids {
+			if _, err := ws.Marker(member).Sweep(); err != nil {
+				return err
+			}
+			if !force {
+				if err := checkNothingLost(ws, member, member == id); err != nil {
+					return err
+				}
+			}
+		}
+		return remove(ctx, ws, doomed, others)
+	})
+}
+
+// withDescendants goes by each agent's own word, so that one that cannot be
+// read can still be deleted, and hides no other.
+func withDescendants(ws *workspace.Workspace, id string) (family, others []schemas.Agent, err error) {
+	ids, err := ws.IDs()
+	for _, other := range ids {
+		agent, _ := ws.Agent(other)
+		if agent.ID = other; other == id {
+			family = append(family, agent)
+		} else {
+			others = append(others, agent)
+		}
+	}
+	for i := 0; i < len(family); i++ {
+		others = slices.DeleteFunc(others, func(agent schemas.Agent) bool {
+			if agent.Parent == family[i].ID {
+				family = append(family, agent)
+			}
+			return agent.Parent == family[i].ID
+		})
+	}
+	return family, others, err
+}
+
+func allIdle(ws *workspace.Workspace, ids []string, do func() error) error {
+	if len(ids) == 0 {
+		return do()
+	}
+	err := ws.Idle(ids[0], func() error { return allIdle(ws, ids[1:], do) })
+	if errors.Is(err, lockfd.ErrHeld) {
+		return fmt.Errorf("agent %s is running; stop it first with `%s`", ids[0], ws.Command("stop", ids[0]))
+	}
+	return err
+}
+
+// checkNothingLost counts a finished descendant's work as its parent's.
+func checkNothingLost(ws *workspace.Workspace, id string, top bool) error {
+	w, err := read(ws, id, false)
+	if err != nil {
+		return fmt.Errorf("%w; --force deletes the agent all the same", err)
+	}
+	origin, err := w.origin()
+	if err != nil || origin == w.files || InPlace(w.Agent) || w.isLanded() || !top && w.state() == schemas.Done {
+		return err
+	}
+	return fmt.Errorf("agent %s has work that is not landed; see it with `%s`, or delete it all the same with --force", w.label(), ws.Command("diff", w.label()))
+}
+
+// remove takes the refs after the bulk, so that whatever a kill leaves still
+// belongs to an agent that can be deleted.
+func remove(ctx context.Context, ws *workspace.Workspace, doomed, others []schemas.Agent) error {
+	var refs []string
+	for _, agent := range slices.Backward(doomed) {
+		if err := errors.Join(dropCheckout(ws, agent.ID), RemoveAll(ws.StepsDir(agent.ID))); err != nil {
+			return err
+		}
+		refs = append(refs, workspace.Ref(agent.ID), landedRef(agent.ID))
+		if agent.Name != "" {
+			refs = append(refs, workspace.NameRef(agent.Name))
+		}
+		base := agent.Project.Base
+		if base != "" && !slices.Contains(refs, baseRef(base)) && !slices.ContainsFunc(others, func(other schemas.Agent) bool { return other.Project.Base == base }) {
+			refs = append(refs, baseRef(base))
+		}
+		ws.Store.BreakLock(workspace.Ref(agent.ID))
+	}
+	var orders []byte
+	for _, ref := range refs {
+		orders = fmt.Appendf(orders, "delete %s\x00\x00", ref)
+	}
+	if _, err := git.Own(ws.Store.Dir()).Feed(ctx, orders, "update-ref", "-z", "--stdin"); err != nil {
+		return err
+	}
+	var err error
+	for _, agent := range doomed {
+		err = errors.Join(err, RemoveAll(ws.InboxDir(agent.ID)), RemoveAll(ws.RunDir(agent.ID)))
+	}
+	return err
+}

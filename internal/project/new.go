@@ -1,0 +1,58 @@
+package project
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"lernie/internal/text"
+	"lernie/internal/workspace"
+)
+
+// New makes the workspace of the git project that holds path, or returns the
+// one that it has. A new or empty folder becomes a plain workspace instead.
+// With no path it is for the current project, if there is one.
+func New(ctx context.Context, path string) (*workspace.Workspace, error) {
+	dir := cmp.Or(path, ".")
+	repo, found := workspace.FindRepository(dir)
+	if entries, _ := os.ReadDir(dir); !found || path != "" && (len(entries) == 0 || workspace.IsAt(path)) {
+		return workspace.Create(path)
+	}
+	if workspace.IsAt(repo.Workspace()) && filepath.IsAbs(repo.Workspace()) {
+		return workspace.Open(repo.Dir)
+	}
+	source, err := openSource(ctx, repo.Dir)
+	if err != nil {
+		return nil, err
+	}
+	root, err := workspace.UnderDataHome(text.Head(filepath.Base(repo.Dir), 64) + "-" + workspace.Short(workspace.NewID()))
+	if err != nil {
+		return nil, err
+	}
+	ws, err := workspace.Create(root)
+	if err != nil {
+		return nil, err
+	}
+	if err := source.adopt(ctx, ws); err != nil {
+		return nil, errors.Join(fmt.Errorf("make a workspace for %s: %w", repo.Dir, err), os.RemoveAll(ws.Root))
+	}
+	return ws, nil
+}
+
+// adopt copies the history now, so that the first agent starts as fast as any,
+// and tells the project last.
+func (s *source) adopt(ctx context.Context, ws *workspace.Workspace) error {
+	if head := s.commit(ctx, "HEAD"); !head.IsZero() {
+		if err := s.fetch(ctx, ws, head); err != nil {
+			return err
+		}
+	}
+	if err := ws.SetProject(s.Dir); err != nil {
+		return err
+	}
+	_, err := s.git.Run(ctx, "config", "--local", "--replace-all", "lernie.workspace", ws.Root)
+	return err
+}

@@ -1,0 +1,109 @@
+package project
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+
+	"lernie/gitstore"
+	"lernie/internal/transcript"
+	"lernie/internal/workspace"
+	"lernie/lockfd"
+	"lernie/schemas"
+	"lernie/steps"
+)
+
+// work is an agent as seen from outside its run.
+type work struct {
+	transcript.Head
+	ws      *workspace.Workspace
+	tip     gitstore.Commit
+	running bool
+	// files is its folder as it is now, which is ahead of the branch during a
+	// step, after a kill, and after an edit by hand.
+	files gitstore.Hash
+}
+
+// look moves no ref, and does not disturb a run.
+func look(ws *workspace.Workspace, id string) (w *work, err error) {
+	err = ws.Idle(id, func() error {
+		w, err = read(ws, id, false)
+		return err
+	})
+	if errors.Is(err, lockfd.ErrHeld) {
+		return read(ws, id, true)
+	}
+	return w, err
+}
+
+// read must be called under the lock of an agent that is not running.
+func read(ws *workspace.Workspace, id string, running bool) (w *work, err error) {
+	w = &work{ws: ws, running: running}
+	if w.tip, err = ws.Tip(id); err != nil {
+		return nil, err
+	}
+	if w.Head, err = transcript.ReadHead(w.tip, ws.Store.Tree(w.tip.Tree)); err != nil {
+		return nil, err
+	}
+	w.Steps, w.files = steps.Last(ws.StepsDir(id), w.Steps), w.committed()
+	if InPlace(w.Agent) && w.Outcome != nil {
+		return w, nil // what has changed since is the user's doing
+	}
+	folder := OpenFiles(ws, w.Agent, w.files)
+	folder.Once, folder.rebooted = true, folder.rebooted && !running
+	_, err = folder.Catch()
+	w.files = folder.Tree
+	return w, err
+}
+
+func (w *work) committed() gitstore.Hash { return transcript.FilesIn(w.ws.Store.Tree(w.tip.Tree)) }
+
+func (w *work) state() schemas.State {
+	switch {
+	case w.running:
+		return schemas.Running
+	case w.Outcome == nil:
+		return schemas.Crashed
+	}
+	return w.Outcome.State
+}
+
+// label is what the user calls the agent.
+func (w *work) label() string { return cmp.Or(w.Agent.Name, workspace.Short(w.Agent.ID)) }
+
+// origin is what the agent's own changes are measured from: the project for a
+// root agent, and its parent's files for a child.
+func (w *work) origin() (gitstore.Hash, error) {
+	if w.Agent.Parent == "" {
+		return treeNamed(w.Agent.Project.Base), nil
+	}
+	_, files, err := transcript.AfterStep(w.ws.Store, w.tip, 0)
+	return files, err
+}
+
+// filesAfter returns the files at the end of a step; step 0 is the start.
+func (w *work) filesAfter(step int) (gitstore.Hash, error) {
+	if step == w.Steps && step > 0 {
+		return w.files, nil
+	}
+	_, files, err := transcript.AfterStep(w.ws.Store, w.tip, step)
+	return files, err
+}
+
+func (w *work) checkStep(step, first int) error {
+	if w.Steps < first {
+		return fmt.Errorf("step %d does not exist; agent %s has taken none yet", step, w.label())
+	}
+	if step < first || step > w.Steps {
+		return fmt.Errorf("step %d does not exist; agent %s has steps %d to %d", step, w.label(), first, w.Steps)
+	}
+	return nil
+}
+
+// projectDir is the working tree that the user named, else the agent's own.
+func projectDir(ws *workspace.Workspace, agent schemas.Agent) string {
+	if _, found := workspace.FindRepository(agent.Project.Dir); found && agent.Project.Dir != "" && workspace.IsAt(ws.Given) {
+		return agent.Project.Dir
+	}
+	return ws.ProjectDir()
+}

@@ -1,0 +1,107 @@
+package workspace
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"os"
+	"path/filepath"
+	"strings"
+
+	gitconfig "github.com/go-git/go-git/v5/plumbing/format/config"
+
+	"lernie/internal/git"
+)
+
+// Repository is a working tree of the user's.
+type Repository struct {
+	Dir string
+	// GitDir is its own, and CommonDir the one that linked worktrees share.
+	GitDir, CommonDir string
+}
+
+// FindRepository returns the working tree that a folder is in. It runs no git:
+// the folder may be an agent's.
+func FindRepository(path string) (repo Repository, found bool) {
+	dir, err := resolve(path)
+	for ; err == nil; dir = filepath.Dir(dir) {
+		gitDir := cmp.Or(pointer(dir, ".git", "gitdir: "), filepath.Join(dir, ".git"))
+		if _, err := os.Stat(filepath.Join(gitDir, "HEAD")); err == nil {
+			return Repository{dir, gitDir, cmp.Or(pointer(gitDir, "commondir", ""), gitDir)}, true
+		}
+		if dir == filepath.Dir(dir) {
+			break
+		}
+	}
+	return repo, false
+}
+
+func resolve(path string) (string, error) {
+	absolute, err := filepath.Abs(path)
+	if err != nil {
+		return "", err
+	}
+	return filepath.EvalSymlinks(absolute)
+}
+
+// pointer returns the path that a file in dir holds, or "".
+func pointer(dir, name, prefix string) string {
+	content, err := os.ReadFile(filepath.Join(dir, name))
+	path, found := strings.CutPrefix(strings.TrimRight(string(content), "\r\n"), prefix)
+	switch {
+	case err != nil || !found:
+		return ""
+	case filepath.IsAbs(path):
+		return path
+	}
+	return filepath.Join(dir, path)
+}
+
+// Workspace returns the path in the repository's lernie.workspace, or "".
+func (r Repository) Workspace() string {
+	path := filepath.Join(r.CommonDir, "config")
+	content, _ := os.ReadFile(path) // with no config it has no workspace
+	parsed := gitconfig.New()
+	if gitconfig.NewDecoder(bytes.NewReader(content)).Decode(parsed) == nil {
+		return parsed.Section("lernie").Option("workspace")
+	}
+	// git reads more than the library does.
+	value, _ := git.Users("/").Run(context.Background(), "config", "--file", path, "--get", "lernie.workspace")
+	return value
+}
+
+// projectOf returns the repository that has a workspace and holds path, itself
+// or in a submodule.
+func projectOf(path string) (repo Repository, workspace string) {
+	repo, found := FindRepository(path)
+	for found {
+		if workspace = repo.Workspace(); workspace != "" {
+			return repo, workspace
+		}
+		outer, inOuter := FindRepository(filepath.Dir(repo.Dir))
+		repo, found = outer, inOuter && strings.HasPrefix(repo.GitDir, outer.GitDir+"/modules/")
+	}
+	return repo, ""
+}
+
+// ProjectDir returns the working tree that the workspace was reached through,
+// else the one that it was made for. It is "" for a plain workspace.
+func (w *Workspace) ProjectDir() string {
+	recorded := pointer(w.Root, projectFile, "")
+	if recorded == "" {
+		return ""
+	}
+	if repo, workspace := projectOf(w.Given); workspace != "" {
+		if root, _ := resolve(workspace); root == w.Root {
+			return repo.Dir
+		}
+	}
+	return recorded
+}
+
+const projectFile = "project"
+
+// SetProject records the working tree that the workspace is for.
+func (w *Workspace) SetProject(dir string) error {
+	return os.WriteFile(filepath.Join(w.Root, projectFile), []byte(dir+"\n"), 0o600)
+}
