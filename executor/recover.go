@@ -9,6 +9,7 @@ import (
 	"github.com/go-git/go-git/v5/plumbing"
 
 	"lernie/internal/config"
+	"lernie/internal/family"
 	"lernie/internal/inbox"
 	"lernie/internal/text"
 	"lernie/internal/tool"
@@ -24,9 +25,15 @@ func (r *run) pickUp() error {
 	if err := r.pickUpChildren(); err != nil {
 		return err
 	}
-	notice := ""
+	// The first commit of this run would hide how the last one ended.
+	if r.job.Child != nil {
+		if _, err := family.Report(r.ws, r.id); err != nil {
+			return err
+		}
+	}
+	notice, crashed := "", r.log.Outcome == nil
 	switch outcome := r.log.Outcome; {
-	case outcome == nil:
+	case crashed:
 		swept, err := r.ws.Marker(r.id).Sweep()
 		if err != nil {
 			return err
@@ -53,7 +60,7 @@ func (r *run) pickUp() error {
 	r.log.Steps = steps.Last(r.ws.StepsDir(r.id), r.log.Steps)
 	if notice != "" {
 		r.log.Deliver(inbox.New(schemas.FromLernie, notice+"\nAny process that you had started is gone."))
-	} else if !r.log.Answered() || r.hasOrders() {
+	} else if crashed || !r.log.Answered() || r.hasOrders() {
 		r.log.Reopen()
 	}
 	return nil

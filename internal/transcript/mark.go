@@ -21,6 +21,7 @@ const (
 	KindModel   Kind = "model"
 	KindTool    Kind = "tool"
 	KindFiles   Kind = "files"
+	KindResume  Kind = "resume"
 	KindChild   Kind = "child"
 	KindGate    Kind = "gate"
 	KindOutcome Kind = "outcome"

@@ -117,12 +117,8 @@ func (w *Writer) End(outcome schemas.Outcome) {
 	w.commit(KindOutcome, string(outcome.State)+": "+cmp.Or(outcome.Detail, "after "+text.Count(w.Steps, "step")))
 }
 
-// Reopen commits that a run is open, if no other commit has said so.
-func (w *Writer) Reopen() {
-	if w.Outcome != nil {
-		w.commit(KindConfig, "resume")
-	}
-}
+// Reopen commits that a new run is open.
+func (w *Writer) Reopen() { w.commit(KindResume, "resume") }
 
 // Publish starts to take the commits to the disk, and does not wait.
 func (w *Writer) Publish() {
