@@ -79,7 +79,7 @@ func (r *run) writableBench(noTCP bool) (*tool.Bench, error) {
 		return nil, err
 	}
 	policy := &sandbox.Policy{NoTCP: noTCP}
-	policy.Protect(r.ws.Root, config.Home(), config.DataHome())
+	policy.Protect(r.precious()...)
 	policy.Grant(bench.Dir)
 	policy.GrantTemp()
 	policy.GrantCaches()
@@ -99,7 +99,7 @@ func (r *run) planningBench(noTCP bool) (*tool.Bench, error) {
 		return nil, err
 	}
 	policy := &sandbox.Policy{NoTCP: noTCP}
-	policy.Protect(r.ws.Root, bench.Dir, config.Home(), config.DataHome())
+	policy.Protect(append(r.precious(), bench.Dir)...)
 	policy.GrantTemp()
 	policy.Tighten()
 	policy.Grant(scratch)
@@ -110,6 +110,11 @@ func (r *run) planningBench(noTCP bool) (*tool.Bench, error) {
 		bench.Env = append(bench.Env, "TMPDIR="+temp)
 	}
 	return bench, bench.Confine(&tool.Fence{Policy: policy, Planning: true})
+}
+
+// precious is what stays the user's even where it lies under a temp folder.
+func (r *run) precious() []string {
+	return []string{r.ws.Root, r.log.Agent.Project.Dir, config.Home(), config.DataHome()}
 }
 
 func (r *run) planScratch() string { return r.ws.RunDir(r.id) + "/scratch" }

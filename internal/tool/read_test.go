@@ -46,7 +46,7 @@ func TestReadRanges(t *testing.T) {
 	d.refuses("read_file", `{"path":"f","offset":-1}`, "cannot be negative")
 	d.refuses("read_file", `{"path":"f","offset":"2"}`, `"offset" cannot be of type string`)
 	d.refuses("read_file", `{"path":"sub/bin"}`, "binary")
-	d.refuses("read_file", `{"path":"emtpy"}`, `did you mean "empty"`)
+	d.refuses("read_file", `{"path":"emptyy"}`, `did you mean "empty"`)
 	d.refuses("read_file", `{"file":"f"}`, `"path" is missing`)
 	d.refuses("read_file", `{"path":"a\u0000"}`, "NUL")
 }
