@@ -1,8 +1,10 @@
 package tests
 
 import (
+	"fmt"
 	"net/http"
 	"os"
+	"regexp"
 	"strings"
 	"syscall"
 	"testing"
@@ -150,6 +152,62 @@ func TestStopAsSoonAsTheAgentCanBeSeen(t *testing.T) {
 			equal(t, "the state", w.recordedOutcome(id).State, schemas.Stopped)
 		})
 	}
+}
+
+// holdGate keeps the agent's runs from starting or ending, until it is released.
+func (w *world) holdGate(id string) *lockfd.Lock {
+	w.t.Helper()
+	gate, err := lockfd.Await(w.ws + "/run/" + id)
+	check(w.t, err)
+	w.t.Cleanup(gate.Release)
+	return gate
+}
+
+func TestStopBeforeAStepCallsNoModel(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, mock.Turns(mock.Say("pong")))
+	id := w.ok("prompt", "ws", "ping").agent()
+	gate := w.holdGate(id)
+	run := w.start("message", "ws", id, "again")
+	executor := w.executor(id)
+	waiting := regexp.MustCompile(fmt.Sprintf(`-> FLOCK +ADVISORY +WRITE +%d `, executor))
+	w.until("the run to reach the gate", func() bool { return waiting.MatchString(w.read("/proc/locks")) })
+	w.send(executor, syscall.SIGTERM)
+	equal(t, "the state meanwhile", w.status(id).State, schemas.Done)
+	gate.Release()
+	contains(t, run.exits(0).stderr, "stopped before step 2")
+	equal(t, "the number of requests", len(w.model.Requests()), 1)
+	equal(t, "the queue", w.status(id).Queued, 1)
+}
+
+func TestStopKillsAnExecutorThatCannotFinish(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, nil)
+	run := w.start("prompt", "ws", "run: sleep 300")
+	w.process("sleep 300")
+	id := run.agent()
+	gate := w.holdGate(id)
+	stop := w.start("stop", "ws", id, "--grace", "0s", "--reason", "stuck")
+	contains(t, run.exits(0).stderr, "stopped by force")
+	gate.Release()
+	stop.exits(0)
+	w.noSurvivor()
+	outcome := w.recordedOutcome(id)
+	equal(t, "the outcome", string(outcome.State)+"|"+outcome.Reason, "stopped|stuck")
+}
+
+func TestOnlyTheOwnerStops(t *testing.T) {
+	t.Parallel()
+	if os.Geteuid() != 0 {
+		t.Skip("only root can give a workspace to another user")
+	}
+	w := newWorld(t, nil)
+	id := w.detach("run: sleep 300")
+	w.process("sleep 300")
+	check(t, os.Chown(w.ws, 12345, -1))
+	w.fails(1, []string{"stop", "ws", id}, "belongs to user 12345")
+	check(t, os.Chown(w.ws, 0, -1))
+	contains(t, w.ok("stop", "ws", id).stdout, "stopped during step 1")
 }
 
 func TestStopWithNothingRunningChangesNothing(t *testing.T) {

@@ -43,7 +43,10 @@ func knownVerb(cmd *cobra.Command, args []string) error {
 			known = append(known, verb.Name())
 		}
 	}
-	return fmt.Errorf("unknown command %.60q; %s", args[0], text.Suggest(args[0], known))
+	if nearest, likely := text.Nearest(args[0], known); likely && args[0] != "" {
+		return fmt.Errorf("unknown command %.60q; did you mean %q?", args[0], nearest)
+	}
+	return fmt.Errorf("unknown command %.60q", args[0])
 }
 
 func knownTopic(help *cobra.Command, args []string) error {

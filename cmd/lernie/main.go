@@ -135,7 +135,7 @@ func execute(root *cobra.Command) int {
 	}
 	if !parsed {
 		if message += flagRemedy(cmd, err); !strings.HasSuffix(message, "?") {
-			message += fmt.Sprintf("; see `%s --help`", cmd.CommandPath())
+			message += fmt.Sprintf("; see `%s --help`", strings.TrimSuffix(cmd.CommandPath(), " help"))
 		}
 	}
 	complain(message)

@@ -111,19 +111,28 @@ func (d *document) fill(target reflect.Value, node ast.Node, key string) error {
 	case reflect.Struct, reflect.Map:
 		return d.fillMapping(target, node, key)
 	case reflect.Slice:
-		list, ok := node.(*ast.SequenceNode)
-		if !ok {
-			return d.at(node, key+" must be a list, such as [a, b]")
-		}
-		target.Set(reflect.MakeSlice(target.Type(), len(list.Values), len(list.Values)))
-		for i, item := range list.Values {
-			if err := d.fill(target.Index(i), item, key); err != nil {
-				return err
-			}
-		}
-		return nil
+		return d.fillList(target, node, key)
 	}
 	return d.fillScalar(target, node, key)
+}
+
+func (d *document) fillList(target reflect.Value, node ast.Node, key string) error {
+	list, ok := node.(*ast.SequenceNode)
+	if !ok && strings.HasSuffix(key, ".command") {
+		// A command may be one line for the shell, in place of its words.
+		target.Set(reflect.ValueOf([]string{"sh", "-c", ""}))
+		return d.fillScalar(target.Index(2), node, key)
+	}
+	if !ok {
+		return d.at(node, key+" must be a list, such as [a, b]")
+	}
+	target.Set(reflect.MakeSlice(target.Type(), len(list.Values), len(list.Values)))
+	for i, item := range list.Values {
+		if err := d.fill(target.Index(i), item, key); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (d *document) fillScalar(target reflect.Value, node ast.Node, key string) error {

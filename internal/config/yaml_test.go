@@ -119,6 +119,19 @@ func TestAnchorsMergesAndEmptyLists(t *testing.T) {
 	}
 }
 
+func TestACommandIsWordsOrOneLineForTheShell(t *testing.T) {
+	for value, want := range map[string][]string{"[./run, a b]": {"./run", "a b"}, "./run --fast": {"sh", "-c", "./run --fast"}} {
+		var got struct {
+			Hook struct {
+				Command []string `json:"command"`
+			} `json:"hook"`
+		}
+		if _, err := decode("file", []byte("hook:\n  command: "+value), &got); err != nil || !slices.Equal(got.Hook.Command, want) {
+			t.Errorf("%s reads as %q, %v", value, got.Hook.Command, err)
+		}
+	}
+}
+
 func FuzzAnyFileIsReadOrRefusedByName(f *testing.F) {
 	f.Add(cleanWorkflow)
 	f.Add("roles: {worker: &a {provider: !!str a, tools: [bash]}, b: {<<: *a}}\n")
