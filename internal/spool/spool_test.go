@@ -35,3 +35,21 @@ func TestTheFirstErrorIsKept(t *testing.T) {
 		}
 	}
 }
+
+func TestAheadDrainsItsSourceForAStalledConsumer(t *testing.T) {
+	drained, next := make(chan struct{}), 0
+	for value := range spool.Ahead(func(yield func(int) bool) {
+		defer close(drained)
+		for i := range 5000 {
+			yield(i)
+		}
+	}) {
+		if <-drained; value != next {
+			t.Fatalf("got %d, want %d", value, next)
+		}
+		next++
+	}
+	if next != 5000 {
+		t.Fatalf("got %d values of 5000", next)
+	}
+}
