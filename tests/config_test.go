@@ -19,7 +19,7 @@ func TestConfigListsAndPrints(t *testing.T) {
 	equal(t, "the JSON", printed.Commit+" "+printed.Content, w.git("rev-parse", "config/default")+" 1\n")
 	w.fails(1, []string{"config", "ws", "workflow.yml"}, `did you mean "workflow.yaml"?`)
 	w.fails(1, []string{"config", "ws", "souls"}, `no file "souls"`)
-	w.fails(1, []string{"config", "ws", "--config", "defualt"}, "does not exist", `did you mean "default"?`)
+	w.fails(1, []string{"config", "ws", "--config", "defaultt"}, "does not exist", `did you mean "default"?`)
 	w.ok("prompt", "ws", "go")
 	contains(t, string(w.lastRequest().Raw), "my own words")
 }

@@ -35,7 +35,7 @@ func start(t *testing.T, script string, ids int, env ...string) (*supervise.Chil
 	must(0, err)
 	defer reader.Close()
 	cmd := exec.Command("bash", "-c", script)
-	cmd.Stdout, cmd.Dir, cmd.Env = writer, t.TempDir(), append(env, "PATH="+os.Getenv("PATH"))
+	cmd.Stdout, cmd.Dir, cmd.Env = writer, t.TempDir(), slices.Concat(env, []string{"PATH=" + os.Getenv("PATH")})
 	child := must(supervise.NewSpawner().Start(cmd))
 	writer.Close()
 	t.Cleanup(func() { must(0, supervise.Sweep(supervise.NoGrace())) })
