@@ -33,10 +33,16 @@ func (r *run) attend(ctx context.Context) error {
 			return err
 		case !r.awaitsOperator() && r.children.closeIfIdle():
 			// The last child may have ended since the loop looked.
-			if ctx.Err() == nil && (r.hasNews() || err == nil && r.log.Answered() && r.hasPlan()) {
+			if ctx.Err() == nil && (r.hasNews() || err == nil && r.log.Answered() && !r.reviewed && r.settled()) {
 				continue
 			}
-			return r.conclude(ctx, err)
+			if err := r.conclude(ctx, err); err != nil || !r.job.Stay || ctx.Err() != nil {
+				return err
+			}
+			if more, err := r.stay(ctx); !more {
+				return err
+			}
+			continue
 		}
 		r.watchInbox()
 		r.log.Publish()
@@ -50,6 +56,23 @@ func (r *run) attend(ctx context.Context) error {
 			}
 		}
 	}
+}
+
+// stay keeps a run that is done open for its next turn, and reports whether one has
+// come. A stop meanwhile ends the run as done.
+func (r *run) stay(ctx context.Context) (more bool, err error) {
+	if err := r.log.Sync(); err != nil {
+		return false, err
+	}
+	r.report(schemas.Progress{Type: schemas.ProgressAnswer, Step: r.log.Steps, Answer: new(r.log.Answer()), Usage: new(r.log.Spend)})
+	for r.watchInbox(); !r.hasNews(); {
+		select {
+		case <-r.news:
+		case <-ctx.Done():
+			return false, nil
+		}
+	}
+	return true, nil
 }
 
 func (r *run) awaitsOperator() bool {
@@ -69,7 +92,7 @@ func (r *run) whereWaiting() string {
 // hasNews reports whether the inbox holds anything that the loop would act on.
 func (r *run) hasNews() bool {
 	mail, _ := inbox.List(r.ws.InboxDir(r.id)) // the loop reports an unreadable inbox
-	return len(mail) > 0 && len(r.log.OpenCalls()) == 0 || r.hasOrders()
+	return len(mail) > 0 && len(r.log.OpenCalls()) == 0 && !r.holdsMail() || r.hasOrders()
 }
 
 func (r *run) hasOrders() bool {
@@ -86,7 +109,7 @@ func (r *run) conclude(ctx context.Context, ended error) error {
 	switch {
 	case err != nil:
 		return err
-	case ctx.Err() != nil && (r.hasNews() || !r.log.Answered() || r.planning()):
+	case ctx.Err() != nil && (r.hasNews() || !r.log.Answered() || !r.reviewed):
 		return r.stopped(r.whereWaiting())
 	case len(waiting) > 0:
 		first := waiting[0]
@@ -94,13 +117,13 @@ func (r *run) conclude(ctx context.Context, ended error) error {
 		if len(waiting) > 1 {
 			detail += fmt.Sprintf(" (and %d more)", len(waiting)-1)
 		}
-		return &ending{schemas.Outcome{State: schemas.Waiting, Where: duringDelegation, Detail: detail}}
+		return &ending{Outcome: schemas.Outcome{State: schemas.Waiting, Where: duringDelegation, Detail: detail}}
 	case r.stoppedChild != "":
 		request := job.Stop{Cause: "its child " + r.stoppedChild + " was stopped"}
 		if child, err := family.Read(r.ws, r.stoppedChild); err == nil && child.Outcome != nil {
 			request.Reason = child.Outcome.Reason
 		}
-		return &ending{request.Outcome(duringDelegation)}
+		return &ending{Outcome: request.Outcome(duringDelegation)}
 	}
 	return nil
 }

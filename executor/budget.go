@@ -50,7 +50,7 @@ func (r *run) openBudgets() error {
 // unlessExhausted turns a budget that ran out into the run's ending.
 func unlessExhausted(err error, where string) error {
 	if exhausted, ok := errors.AsType[*budget.ExhaustedError](err); ok {
-		return &ending{schemas.Outcome{State: schemas.Exhausted, Where: where, Detail: exhausted.Error()}}
+		return &ending{Outcome: schemas.Outcome{State: schemas.Exhausted, Where: where, Detail: exhausted.Error()}}
 	}
 	return err
 }

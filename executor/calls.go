@@ -71,6 +71,8 @@ func (r *run) toolFor(call transcript.Call) (tool.Func, error) {
 		return nil, fmt.Errorf("the tool %q is not available to you; %s", call.Name, text.Suggest(call.Name, offered))
 	case call.BadInput != "":
 		return nil, fmt.Errorf("the arguments are not a valid JSON object, so the call was not run; they began: %s", text.Head(call.BadInput, 200))
+	case r.pluggedTool(call.Name) != nil:
+		return r.pluggedTool(call.Name), nil
 	case !tool.Exists(call.Name):
 		return r.teamTools()[call.Name], nil
 	}
@@ -82,7 +84,7 @@ func (r *run) toolFor(call transcript.Call) (tool.Func, error) {
 }
 
 func (r *run) canRun(name string) bool {
-	return tool.Exists(name) || name == askTool || r.teamTools()[name] != nil
+	return tool.Exists(name) || name == askTool || r.teamTools()[name] != nil || r.pluggedTool(name) != nil
 }
 
 // record commits a result, and lets the disk catch up in the background.

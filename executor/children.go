@@ -16,13 +16,14 @@ import (
 	"lernie/internal/family"
 	"lernie/internal/inbox"
 	"lernie/internal/job"
+	"lernie/internal/plug"
 	"lernie/internal/text"
 	"lernie/internal/transcript"
 	"lernie/schemas"
 )
 
 // dispatch makes and starts a child.
-func (r *run) dispatch(ctx context.Context, from string, order inbox.Dispatch) error {
+func (r *run) dispatch(ctx context.Context, order plug.Child) error {
 	role := cmp.Or(order.Role, config.Worker)
 	if err := cmp.Or(inbox.CheckText("goal", order.Goal), r.config.CheckRole(role), r.ws.CheckName(order.Name),
 		budget.CheckDepth(r.ledger.Limits, r.depth()), r.ledger.CheckSeat()); err != nil {
@@ -32,14 +33,15 @@ func (r *run) dispatch(ctx context.Context, from string, order inbox.Dispatch) e
 	if err != nil {
 		return err
 	}
-	r.log.AddChild(order.Child, transcript.Child{Base: hexOf(files)}, order.Goal)
+	r.log.AddChild(order.ID, transcript.Child{Base: hexOf(files)}, order.Goal)
 	if err := r.log.Sync(); err != nil {
 		return err
 	}
-	start := r.childJob(order.Child)
+	start := r.childJob(order.ID)
 	start.New, start.Name, start.Text, start.Model = true, order.Name, order.Goal, r.modelFor(role)
+	start.Kept = order.Kept
 	start.Child.Birth = &job.Birth{
-		Parent: r.id, Role: role, From: from, Config: r.log.Agent.Config, Files: hexOf(files), Project: r.log.Agent.Project,
+		Parent: r.id, Role: role, From: order.From, Config: r.log.Agent.Config, Files: hexOf(files), Project: r.log.Agent.Project,
 	}
 	r.watchInbox()
 	return r.children.start(start)

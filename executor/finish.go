@@ -26,6 +26,7 @@ func (r *run) work() schemas.Outcome {
 		}
 		r.closeAsk(string(outcome.State))
 		r.log.Publish() // the sweep may take a while
+		r.endFeatures()
 		r.quietFiles()
 		if err := cmp.Or(r.halt.sweep(), r.closeFiles()); err != nil {
 			outcome = r.outcomeOf(err)

@@ -57,7 +57,7 @@ func (r *run) stand(ask schemas.Ask) (inbox.Placed, error) {
 		r.report(schemas.Progress{Type: schemas.ProgressAsk, Ask: &ask})
 	}
 	where := fmt.Sprintf("during step %d", ask.Step)
-	return inbox.Placed{}, &ending{schemas.Outcome{State: schemas.Waiting, Where: where, Detail: transcript.DescribeAsk(ask)}}
+	return inbox.Placed{}, &ending{Outcome: schemas.Outcome{State: schemas.Waiting, Where: where, Detail: transcript.DescribeAsk(ask)}}
 }
 
 // closeAsk tells whoever was shown a gate that it is settled.
@@ -142,16 +142,6 @@ func (r *run) question(call transcript.Call) error {
 }
 
 func (r *run) planning() bool { return r.log.Agent.Plan == schemas.PlanPending }
-
-// hasPlan reports whether the model's answer is a plan. It is none yet if the
-// model only waits for its children.
-func (r *run) hasPlan() bool {
-	if !r.planning() || r.log.Asking != nil {
-		return r.planning()
-	}
-	waiting, _ := r.waitingChildren() // the run's conclusion reports any error
-	return len(waiting) == 0 && len(r.children.list()) == 0 && !r.hasNews()
-}
 
 // askForPlan tells an agent that must plan first so, before its first step.
 func (r *run) askForPlan() {

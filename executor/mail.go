@@ -17,7 +17,7 @@ func (r *run) deliverMail(ctx context.Context) error {
 	}
 	r.askForPlan()
 	paths, err := inbox.List(r.ws.InboxDir(r.id))
-	if err != nil || len(paths) == 0 {
+	if err != nil || len(paths) == 0 || r.holdsMail() {
 		return err
 	}
 	if ctx.Err() != nil {

@@ -8,6 +8,7 @@ import (
 	"os"
 
 	"lernie/internal/job"
+	"lernie/internal/plug"
 	"lernie/internal/spool"
 	"lernie/internal/supervise"
 	"lernie/lockfd"
@@ -16,7 +17,7 @@ import (
 
 // Main is the whole life of an executor process, and returns its exit status.
 // Only the main goroutine may call it.
-func Main() int {
+func Main(features ...plug.Feature) int {
 	link, err := job.Accept()
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "lernie:", err)
@@ -24,7 +25,7 @@ func Main() int {
 	}
 	reports := spool.New[schemas.Progress](link.Reports)
 	status := 0
-	if adoptErr := supervise.Adopt(func() { status, err = execute(link, reports.Add) }); adoptErr != nil {
+	if adoptErr := supervise.Adopt(func() { status, err = execute(link, features, reports.Add) }); adoptErr != nil {
 		err = adoptErr
 	}
 	if err != nil {
@@ -37,13 +38,16 @@ func Main() int {
 
 // execute keeps the order that `stop` relies on: handle signals, take the lock,
 // and only then make the agent visible.
-func execute(link *job.Link, report func(schemas.Progress)) (status int, err error) {
+func execute(link *job.Link, features []plug.Feature, report func(schemas.Progress)) (status int, err error) {
 	if link.Job.Child != nil {
 		report = forParent(report)
 	}
 	r, err := newRun(link.Job, report)
 	if err != nil {
 		return 0, err
+	}
+	for _, feature := range features {
+		r.hooks = append(r.hooks, feature(socket{r}))
 	}
 	r.halt.listen(link, r.ws.RunDir(r.id))
 	if link.Job.New {

@@ -62,7 +62,7 @@ func (r *run) askModel(ctx context.Context) error {
 		// Nothing was asked of any model, so the step has not begun.
 		r.log.Steps--
 		waiting := schemas.Outcome{State: schemas.Waiting, Where: r.beforeNextStep(), Detail: pending.Error()}
-		return cmp.Or(os.RemoveAll(steps.Dir(r.ws.StepsDir(r.id), step)), r.ledger.ReturnStep(), error(&ending{waiting}))
+		return cmp.Or(os.RemoveAll(steps.Dir(r.ws.StepsDir(r.id), step)), r.ledger.ReturnStep(), error(&ending{Outcome: waiting}))
 	}
 	switch {
 	case err != nil && ctx.Err() != nil:

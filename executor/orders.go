@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"lernie/internal/inbox"
+	"lernie/internal/plug"
 	"lernie/internal/watch"
 	"lernie/schemas"
 )
@@ -47,7 +48,7 @@ func (r *run) dispatchForOperator(ctx context.Context, order inbox.Dispatch) err
 	if r.ws.Exists(order.Child) {
 		return nil // a crash left the order behind
 	}
-	refusal := r.dispatch(ctx, schemas.FromUser, order)
+	refusal := r.dispatch(ctx, plug.Child{ID: order.Child, Goal: order.Goal, Role: order.Role, Name: order.Name, From: schemas.FromUser})
 	if refusal == nil || ctx.Err() != nil {
 		return nil
 	}

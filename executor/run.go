@@ -10,6 +10,7 @@ import (
 	"lernie/internal/budget"
 	"lernie/internal/config"
 	"lernie/internal/job"
+	"lernie/internal/plug"
 	"lernie/internal/provider"
 	"lernie/internal/supervise"
 	"lernie/internal/tool"
@@ -40,6 +41,10 @@ type run struct {
 	// cutReplies counts the replies in a row that the output limit cut.
 	cutReplies int
 
+	hooks []plug.Hooks
+	// reviewed is set once the model's last word has passed every feature.
+	reviewed bool
+
 	ledger budget.Ledger
 	seat   *lockfd.Lock
 	// readOnly holds while a plan of this agent or of an ancestor is not approved.
@@ -67,29 +72,30 @@ func (r *run) loop(ctx context.Context) error {
 		if err := r.deliverMail(ctx); err != nil {
 			return err
 		}
-		var err error
-		switch {
-		case r.stoppedChild != "", r.log.Answered() && !r.hasPlan():
+		if r.stoppedChild != "" {
 			return nil
-		case r.log.Answered():
-			err = r.reviewPlan()
-		case ctx.Err() != nil:
-			return r.stopped(r.beforeNextStep())
-		default:
-			err = r.askModel(ctx)
 		}
-		if err != nil {
+		if r.log.Answered() {
+			if err := r.review(ctx); err != nil || r.log.Answered() {
+				return err
+			}
+			continue
+		}
+		if ctx.Err() != nil {
+			return r.stopped(r.beforeNextStep())
+		}
+		if await, err := r.beforeStep(ctx); await || err != nil {
+			return err
+		}
+		if err := r.askModel(ctx); err != nil {
 			return err
 		}
 	}
 }
 
-// ending is an outcome on its way out of the loop.
-type ending struct{ schemas.Outcome }
+type ending = plug.Ending
 
-func (e *ending) Error() string { return string(e.State) + " " + e.Detail }
-
-func (r *run) stopped(where string) error { return &ending{r.halt.request().Outcome(where)} }
+func (r *run) stopped(where string) error { return &ending{Outcome: r.halt.request().Outcome(where)} }
 
 func (r *run) beforeNextStep() string { return fmt.Sprintf("before step %d", r.log.Steps+1) }
 

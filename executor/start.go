@@ -78,7 +78,7 @@ func (r *run) create() (err error) {
 		return err
 	}
 	if err = r.takeLock(); err == nil {
-		r.log, err = transcript.Create(r.ws, r.config.Commit, agent, setup, goal, start.files)
+		r.log, err = transcript.Create(r.ws, r.config.Commit, agent, setup, goal, start.files, r.job.Kept...)
 	}
 	if err != nil && !r.ws.Exists(r.id) {
 		_ = os.Remove(r.ws.InboxDir(r.id)) // empty, if it was made at all
@@ -208,6 +208,11 @@ func (r *run) setup(role string, files gitstore.Hash) (transcript.Setup, error) 
 	for _, described := range r.config.Tools(role) {
 		if r.canRun(described.Name) {
 			setup.Tools = append(setup.Tools, described)
+		}
+	}
+	for _, hooks := range r.hooks {
+		if hooks.Setup != nil && err == nil {
+			err = hooks.Setup(r.halt.asked, role, files, &setup)
 		}
 	}
 	return setup, err

@@ -7,6 +7,7 @@ import (
 
 	"lernie/internal/family"
 	"lernie/internal/inbox"
+	"lernie/internal/plug"
 	"lernie/internal/tool"
 	"lernie/internal/workspace"
 	"lernie/schemas"
@@ -21,15 +22,15 @@ func (r *run) teamTools() map[string]tool.Func {
 type dispatchInput struct{ Goal, Role, Name string }
 
 func (r *run) dispatchTool(ctx context.Context, input dispatchInput) tool.Result {
-	order := inbox.Dispatch{Child: workspace.NewID(), Goal: input.Goal, Role: input.Role, Name: input.Name}
-	err := r.dispatch(ctx, r.id, order)
+	child := plug.Child{ID: workspace.NewID(), Goal: input.Goal, Role: input.Role, Name: input.Name, From: r.id}
+	err := r.dispatch(ctx, child)
 	if err != nil && ctx.Err() != nil {
 		err = context.Cause(ctx)
 	}
 	if err != nil {
 		return tool.Failure("no child was started: " + err.Error())
 	}
-	return tool.Success("started child " + order.Child)
+	return tool.Success("started child " + child.ID)
 }
 
 type messageInput struct{ To, Text string }

@@ -40,7 +40,7 @@ func main() {
 	if len(os.Args) > 1 {
 		switch os.Args[1] {
 		case job.ExecutorVerb:
-			os.Exit(executor.Main())
+			os.Exit(executor.Main(features...))
 		case job.FrontVerb:
 			os.Exit(front.Main())
 		}

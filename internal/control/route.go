@@ -75,7 +75,7 @@ func route(ws *workspace.Workspace, order job.Job, leave func(inboxDir string) e
 		}
 		return Routed{Queued: queued}, nil
 	}
-	start := job.Job{Agent: root, Budgets: order.Budgets, Attended: order.Attended}
+	start := job.Job{Agent: root, Budgets: order.Budgets, Attended: order.Attended, Stay: order.Stay}
 	if root == order.Agent {
 		start.Config, start.Model = order.Config, order.Model
 	}

@@ -70,8 +70,18 @@ type Job struct {
 	// Attended says that somebody is there to answer, so the run waits at a gate
 	// rather than end.
 	Attended bool
+	// Stay keeps a run that is done open for more mail, until it is stopped.
+	Stay bool
+	// Kept is on a new agent's branch from its first commit.
+	Kept []Kept
 	// Child is set when the agent's parent starts the run.
 	Child *Child
+}
+
+// Kept is a file with a feature's state.
+type Kept struct {
+	Path    string
+	Content []byte
 }
 
 // Birth returns what a new child starts with, and nil for any other job.

@@ -112,7 +112,7 @@ func Entries(store *gitstore.Store, tree *gitstore.Tree, after int) ([]Entry, er
 }
 
 // AnswerIn returns the text of the model's last turn in the tree of an agent's
-// commit. It reads no more than the last hundred entries.
+// commit. It reads no more than the last two hundred entries.
 func AnswerIn(store *gitstore.Store, tree *gitstore.Tree) (string, error) {
 	hundreds, err := tree.List("messages")
 	if err != nil {
@@ -122,9 +122,11 @@ func AnswerIn(store *gitstore.Store, tree *gitstore.Tree) (string, error) {
 	for _, folder := range hundreds {
 		last = max(last, numberOf(folder.Name))
 	}
-	entries, err := Entries(store, tree, max(last*100-1, 0))
-	if err != nil || len(entries) == 0 || entries[len(entries)-1].Reply == nil {
-		return "", err
+	entries, err := Entries(store, tree, max(last*100-100, 0))
+	for _, entry := range slices.Backward(entries) {
+		if entry.Reply != nil {
+			return schemas.TextOf(entry.Reply.Content), err
+		}
 	}
-	return schemas.TextOf(entries[len(entries)-1].Reply.Content), nil
+	return "", err
 }

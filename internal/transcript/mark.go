@@ -22,6 +22,7 @@ const (
 	KindTool    Kind = "tool"
 	KindFiles   Kind = "files"
 	KindResume  Kind = "resume"
+	KindNote    Kind = "note"
 	KindChild   Kind = "child"
 	KindGate    Kind = "gate"
 	KindOutcome Kind = "outcome"

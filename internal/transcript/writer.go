@@ -9,6 +9,7 @@ import (
 	"github.com/go-git/go-git/v5/plumbing/filemode"
 
 	"lernie/gitstore"
+	"lernie/internal/job"
 	"lernie/internal/text"
 	"lernie/internal/workspace"
 	"lernie/schemas"
@@ -28,11 +29,14 @@ type Writer struct {
 
 // Create makes an agent's branch, forked from a config commit, with its first
 // message delivered and the tree of the files that it starts with.
-func Create(ws *workspace.Workspace, config gitstore.Hash, agent schemas.Agent, setup Setup, goal schemas.Mail, files gitstore.Hash) (*Writer, error) {
+func Create(ws *workspace.Workspace, config gitstore.Hash, agent schemas.Agent, setup Setup, goal schemas.Mail, files gitstore.Hash, kept ...job.Kept) (*Writer, error) {
 	w := &Writer{ws: ws, clock: time.Now(), branch: ws.Store.NewBranch(workspace.Ref(agent.ID), config)}
 	w.configure(agent, setup)
 	w.put("goal.md", []byte(goal.Text))
 	w.fail(w.branch.Tree().Set(filesDir, filemode.Dir, files))
+	for _, file := range kept {
+		w.put(file.Path, file.Content)
+	}
 	w.append(Entry{Mail: &goal})
 	w.commit(KindStart, "start: "+goal.Text)
 	if w.err != nil {

@@ -1,0 +1,115 @@
+package executor
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"lernie/gitstore"
+	"lernie/internal/config"
+	"lernie/internal/inbox"
+	"lernie/internal/job"
+	"lernie/internal/plug"
+	"lernie/internal/tool"
+	"lernie/internal/transcript"
+	"lernie/internal/workspace"
+	"lernie/schemas"
+)
+
+// socket is a run as its features see it.
+type socket struct{ r *run }
+
+func (s socket) Job() job.Job                     { return s.r.job }
+func (s socket) Workspace() *workspace.Workspace  { return s.r.ws }
+func (s socket) Config() *config.Config           { return s.r.config }
+func (s socket) Log() *transcript.Writer          { return s.r.log }
+func (s socket) Report(progress schemas.Progress) { s.r.report(progress) }
+func (s socket) Stopped(where string) error       { return s.r.stopped(where) }
+func (s socket) OpenBench() *tool.Bench           { return s.r.openBench() }
+func (s socket) AwaitChild(id string)             { s.r.children.awaitExit(id) }
+func (s socket) WakeChild(id string) error        { return s.r.wake(inbox.Wake{Child: id}) }
+
+func (s socket) Bench(ctx context.Context) (*tool.Bench, error) {
+	if err := s.r.awaitFiles(ctx); err != nil {
+		return nil, err
+	}
+	return s.r.workbench(s.r.readOnly.Load())
+}
+
+func (s socket) CurrentFiles(ctx context.Context) (gitstore.Hash, error) {
+	return s.r.currentFiles(ctx)
+}
+
+func (s socket) RestoreFiles(ctx context.Context, tree gitstore.Hash) error {
+	return s.r.restoreFiles(ctx, tree)
+}
+
+func (s socket) Dispatch(ctx context.Context, child plug.Child) error {
+	return s.r.dispatch(ctx, child)
+}
+
+func (r *run) pluggedTool(name string) tool.Func {
+	for _, hooks := range r.hooks {
+		if hooks.Tool != nil {
+			if run := hooks.Tool(name); run != nil {
+				return run
+			}
+		}
+	}
+	return nil
+}
+
+func (r *run) holdsMail() bool {
+	return slices.ContainsFunc(r.hooks, func(hooks plug.Hooks) bool { return hooks.HoldsMail != nil && hooks.HoldsMail() })
+}
+
+// beforeStep reports whether the run is to wait for its children instead.
+func (r *run) beforeStep(ctx context.Context) (await bool, err error) {
+	for _, hooks := range r.hooks {
+		if hooks.BeforeStep == nil {
+			continue
+		}
+		if err := hooks.BeforeStep(ctx); errors.Is(err, plug.ErrAwait) {
+			return true, nil
+		} else if err != nil {
+			return false, err
+		}
+	}
+	return false, nil
+}
+
+// review puts the model's last word to whoever has a say: the operator for a plan,
+// and otherwise each feature. It is no last word while the model waits for children.
+func (r *run) review(ctx context.Context) error {
+	r.reviewed = false
+	switch {
+	case r.log.Asking == nil && !r.settled():
+		return nil
+	case r.planning():
+		return r.reviewPlan()
+	}
+	for _, hooks := range r.hooks {
+		if hooks.Answered == nil {
+			continue
+		}
+		if err := hooks.Answered(ctx); err != nil || !r.log.Answered() || !r.settled() {
+			return err
+		}
+	}
+	r.reviewed = true
+	return nil
+}
+
+// settled reports whether nothing is on its way to the model.
+func (r *run) settled() bool {
+	waiting, _ := r.waitingChildren() // the run's conclusion reports any error
+	return len(waiting) == 0 && len(r.children.list()) == 0 && !r.hasNews()
+}
+
+func (r *run) endFeatures() {
+	for _, hooks := range r.hooks {
+		if hooks.End != nil {
+			hooks.End()
+		}
+	}
+}
