@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bufio"
 	"fmt"
 	"os"
 
@@ -33,13 +34,14 @@ func statusCommand() *cobra.Command {
 		if *asJSON {
 			return render.JSON(os.Stdout, status)
 		}
-		render.Status(os.Stdout, status)
+		out := bufio.NewWriter(os.Stdout)
+		render.Status(out, status)
 		for _, ask := range status.Asking {
-			fmt.Println()
-			render.Ask(os.Stdout, render.StyleFor(os.Stdout), ask, id)
-			fmt.Println(remedy(ws, ask))
+			fmt.Fprintln(out)
+			render.Ask(out, render.StyleFor(os.Stdout), ask, id)
+			fmt.Fprintln(out, remedy(ws, ask))
 		}
-		return nil
+		return out.Flush()
 	}
 	return cmd
 }

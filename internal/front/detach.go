@@ -7,7 +7,6 @@ import (
 	"os"
 
 	"lernie/internal/job"
-	"lernie/internal/supervise"
 	"lernie/internal/workspace"
 	"lernie/schemas"
 )
@@ -17,7 +16,7 @@ import (
 func Detach(ws *workspace.Workspace, order job.Job, report func(schemas.Progress)) error {
 	job.SealDescriptors()
 	order.Workspace, order.Given = ws.Root, ws.Given
-	front, err := job.Start(supervise.NewSpawner(), job.FrontVerb, order, nil, nil)
+	front, err := job.Start(spawner(), job.FrontVerb, order, nil, nil)
 	if err != nil {
 		return err
 	}

@@ -8,15 +8,20 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"sync"
 	"syscall"
 
 	"golang.org/x/sys/unix"
 
 	"lernie/internal/job"
+	"lernie/internal/spool"
 	"lernie/internal/supervise"
 	"lernie/internal/workspace"
 	"lernie/schemas"
 )
+
+// spawner serves every run of this process, which may start many.
+var spawner = sync.OnceValue(supervise.NewSpawner)
 
 // Run runs a job to its end, and returns the run's exit status. It reports the
 // agent first and the outcome last. An error means that no run began. Only the
@@ -37,7 +42,9 @@ func attend(ws *workspace.Workspace, order job.Job, relay *relay) (status int, e
 
 func follow(ws *workspace.Workspace, order job.Job, relay *relay, alone bool) (int, error) {
 	signals := catchSignals()
-	executor, err := job.Start(supervise.NewSpawner(), job.ExecutorVerb, order, os.Stderr, nil)
+	defer close(signals)
+	defer signal.Stop(signals)
+	executor, err := job.Start(spawner(), job.ExecutorVerb, order, os.Stderr, nil)
 	if err != nil {
 		return 0, err
 	}
@@ -48,7 +55,7 @@ func follow(ws *workspace.Workspace, order job.Job, relay *relay, alone bool) (i
 	// The sweep must not wait for a reader of our output.
 	swept := make(chan error, 1)
 	go func() { swept <- sweepAfter(executor, ws, order.Agent, alone) }()
-	for progress := range executor.Reports() {
+	for progress := range spool.Ahead(executor.Reports()) {
 		relay.pass(progress)
 	}
 	sweepErr, status := <-swept, executor.Status()
@@ -92,7 +99,7 @@ func sweepAfter(executor *job.Process, ws *workspace.Workspace, id string, alone
 	return err
 }
 
-func catchSignals() <-chan os.Signal {
+func catchSignals() chan os.Signal {
 	signals := make(chan os.Signal, 8)
 	// Catching SIGPIPE lets the run go on when the reader of its output has left.
 	signal.Notify(signals, syscall.SIGINT, syscall.SIGTERM, syscall.SIGTSTP, syscall.SIGCONT, syscall.SIGPIPE)

@@ -88,6 +88,10 @@ func Read(path string) (schemas.Mail, error) {
 	if text.CheckName("sender", mail.From) != nil {
 		mail.From = schemas.FromUser
 	}
+	// No API takes a turn with nothing in it.
+	if strings.TrimSpace(mail.Text) == "" && len(mail.Images) == 0 && mail.From == schemas.FromUser {
+		mail.Text = "[an empty message]"
+	}
 	if mail.DepositedAt.IsZero() {
 		mail.DepositedAt = info.ModTime().UTC()
 	}
