@@ -36,7 +36,7 @@ func TestBashResults(t *testing.T) {
 		{mock.Bash("ls /proc/$$/fd; true"), "0\n1\n2\n", false},
 		{mock.Bash(": " + strings.Repeat("x", 140_000) + "; echo long"), "long\n", false},
 		{mock.Bash("sleep 1000 & echo started"), "started\n", false},
-		{mock.Use("bash", `{"command":"echo so far; sleep 300","timeout":0.5}`), "so far\n[timed out after 500ms", true},
+		{mock.Use("bash", `{"command":"echo so far; sleep 300","timeout":1.5}`), "so far\n[timed out after 1.5s", true},
 		{mock.Use("bash", `{}`), `the argument "command" is missing`, true},
 		{mock.Use("bash", `{"command":7}`), `the argument "command" cannot be of type number`, true},
 		{mock.Use("bash", `{"command":"tr`), "the arguments are not a valid JSON object", true},

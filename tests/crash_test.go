@@ -145,7 +145,7 @@ func TestKillsAtRandomInstantsLoseNothing(t *testing.T) {
 			w.send(executor, syscall.SIGKILL)
 		}
 		run.wait()
-		w.until("the executor to end", func() bool { state := runState(executor); return state == "" || state == "Z" })
+		w.until("the executor to end", func() bool { return !lives(executor) })
 		w.fsck()
 		if round < rounds-1 {
 			run = w.start("message", "ws", id, fmt.Sprint("round ", round))

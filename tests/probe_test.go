@@ -68,6 +68,13 @@ func runState(pid int) string {
 	return string(stat[strings.LastIndexByte(string(stat), ')')+2])
 }
 
+// lives reports whether a process has a thread that is not dead.
+func lives(pid int) bool {
+	threads, _ := os.ReadDir(fmt.Sprintf("/proc/%d/task", pid))
+	state := runState(pid)
+	return len(threads) > 1 || state != "" && state != "Z" && state != "X"
+}
+
 // timesSaid counts the texts that equal want.
 func timesSaid(texts []string, want string) (times int) {
 	for _, text := range texts {

@@ -300,7 +300,7 @@ func TestStopAllAndOnlyInItsWorkspace(t *testing.T) {
 	stopped := parse[[]schemas.Status](t, w.ok("stop", "ws", "--all", "--json").stdout)
 	equal(t, "the number stopped", len(stopped), 2)
 	equal(t, "their states", stopped[0].State+stopped[1].State, "stoppedstopped")
-	equal(t, "the other workspace's tool", runState(bystander), "S")
+	equal(t, "whether the other workspace's tool lives", lives(bystander), true)
 	w.ok("stop", "other", "@")
 	w.noSurvivor()
 }

@@ -88,7 +88,7 @@ func (c *console) finalScreen(status int) string {
 
 func (c *console) hangUp() { c.master.Close() }
 
-func TestCtrlCStopsAndASecondEndsTheGrace(t *testing.T) {
+func TestCtrlCTwiceStopsWithNoSurvivor(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t, nil)
 	terminal := w.onTerminal(binary, "prompt", "ws", "run: "+escapers)
@@ -121,7 +121,7 @@ func TestHangupStopsARunButNotADetachedOne(t *testing.T) {
 	terminal.hangUp()
 	terminal.exits(129)
 	equal(t, "the detail", w.status("here").Detail, "during step 1: bash (hangup)")
-	equal(t, "the detached run's tool", runState(detached), "S")
+	equal(t, "whether the detached run's tool lives", lives(detached), true)
 	w.ok("stop", "ws", "away")
 	w.noSurvivor()
 }

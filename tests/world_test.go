@@ -18,6 +18,8 @@ import (
 	"testing"
 	"time"
 
+	"golang.org/x/sys/unix"
+
 	"lernie/schemas"
 	"lernie/tests/mock"
 	"lernie/tests/rig"
@@ -244,9 +246,16 @@ func (w *world) process(command string) (pid int) {
 }
 
 // executor returns the process id of a running agent's executor.
-func (w *world) executor(id string) int {
+func (w *world) executor(id string) (pid int) {
 	w.t.Helper()
-	return w.process("lernie _executor " + w.ws + " " + id)
+	// Between fork and exec a tool has the executor's command line, but it is in
+	// the executor's session.
+	w.until("the executor of "+id, func() bool {
+		var err error
+		pid, err = unix.Getsid(w.process("lernie _executor " + w.ws + " " + id))
+		return err == nil
+	})
+	return pid
 }
 
 // noSurvivor fails the test if anything is alive on the machine right now.
