@@ -14,7 +14,7 @@ import (
 type workingFiles struct {
 	folder *project.Files // nil until it is needed
 	chore  *chore
-	// used says that tools have had the folder since it was last scanned whole.
+	// used says that tools have had the folder in this run.
 	used bool
 	// step is the last step whose tools had it.
 	step int
@@ -179,7 +179,7 @@ func (r *run) closeFiles() error {
 		return err
 	}
 	if r.files.used {
-		if err := r.doChore(folder.TakeAll); err != nil {
+		if err := r.doChore(folder.Take); err != nil {
 			return err
 		}
 	}

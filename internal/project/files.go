@@ -105,7 +105,7 @@ func (f *Files) Ready(ctx context.Context) (notices []string, err error) {
 	if err := errors.Join(f.Remember(), checkOut(ctx, f.ws, f.agent.ID, f.agent.Project, f.Tree)); err != nil {
 		return nil, err
 	}
-	if err := f.Adopt(f.Tree); err != nil {
+	if err := f.Adopt(); err != nil {
 		return nil, err
 	}
 	return nil, f.Remember()

@@ -37,9 +37,7 @@ type Folder struct {
 	Memory
 
 	watcher *watcher
-	// pristine says that the folder was just written from Tree.
-	pristine bool
-	noticed  map[string]bool
+	noticed map[string]bool
 }
 
 // Memory is what one snapshot leaves for the next, in this process or another.
@@ -49,15 +47,6 @@ type Memory struct {
 	Tree    gitstore.Hash     `json:"tree"`
 	Since   int64             `json:"since"`
 	Folders map[string]uint64 `json:"folders"`
-}
-
-// Adopt records that the folder holds exactly this tree, without reading a file.
-func (f *Folder) Adopt(tree gitstore.Hash) error {
-	f.Close()
-	f.Memory, f.pristine = Memory{Tree: tree}, true
-	defer func() { f.pristine = false }()
-	_, err := f.Take()
-	return err
 }
 
 // Take brings Tree up to date, with its objects durable, and returns a notice
@@ -73,15 +62,6 @@ func (f *Folder) Take() (notices []string, err error) {
 		return nil, nil
 	}
 	return f.take(touched)
-}
-
-// TakeAll is Take that looks at every file, and so also sees what inotify
-// cannot, such as a write through a hard link from elsewhere.
-func (f *Folder) TakeAll() (notices []string, err error) {
-	if f.watcher != nil {
-		f.watcher.lost = true
-	}
-	return f.Take()
 }
 
 func (f *Folder) take(touched *touches) ([]string, error) {

@@ -48,8 +48,8 @@ type place struct {
 // folder returns a folder's tree, given its last. It looks at what was touched,
 // or with nil at everything.
 func (s *scan) folder(at place, last gitstore.Hash, touched *touches) (gitstore.Hash, error) {
-	path := strings.TrimSuffix(s.Dir+"/"+at.prefix, "/")
-	fd, err := unix.Open(path, unix.O_RDONLY|unix.O_DIRECTORY|unix.O_NOFOLLOW|unix.O_CLOEXEC, 0)
+	path := s.pathOf(at.prefix)
+	fd, err := openFolder(path)
 	if err != nil {
 		return s.unreadable(at.prefix, gitstore.Entry{Hash: last}, err).Hash, nil
 	}
@@ -113,9 +113,6 @@ func (s *scan) list(dir *os.File, last *gitstore.Tree) ([]string, error) {
 
 // entry returns what a name should be in the tree; the zero Entry leaves it out.
 func (s *scan) entry(at place, name string, before gitstore.Entry, touched *touches) (gitstore.Entry, error) {
-	if s.pristine && before.Mode.IsFile() {
-		return before, nil
-	}
 	if reserved(name) {
 		return gitstore.Entry{}, nil
 	}
