@@ -27,8 +27,10 @@ type workingFiles struct {
 
 // chore is work on the folder that is under way.
 type chore struct {
-	done    chan struct{}
-	step    int
+	done chan struct{}
+	step int
+	// byUser says that any change is the user's, and not the agent's.
+	byUser  bool
 	summary string
 	notices []string
 	err     error
@@ -81,7 +83,9 @@ func (r *run) finishChore() error {
 	for _, notice := range done.notices {
 		r.notify(notice)
 	}
-	if done.summary != "" {
+	if done.summary != "" && done.byUser {
+		r.log.SetUsersFiles(done.step, r.files.folder.Tree, done.summary)
+	} else if done.summary != "" {
 		r.log.SetFiles(done.step, r.files.folder.Tree, done.summary)
 	}
 	if r.halt.asked.Err() != nil && !r.files.folder.Exists() {
@@ -119,6 +123,7 @@ func (r *run) openFiles(ctx context.Context) error {
 	if r.log.Agent.Project.Dir != "" || !r.log.Files().IsZero() {
 		folder := r.folder()
 		r.startChore(func() ([]string, error) { return folder.Ready(ctx) })
+		r.files.chore.byUser = project.InPlace(r.log.Agent)
 	}
 	return nil
 }

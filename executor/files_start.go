@@ -2,6 +2,7 @@ package executor
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"path/filepath"
 
@@ -28,6 +29,9 @@ func (r *run) planFiles() (startingFiles, error) {
 		}
 	}
 	start, err := project.Plan(r.halt.asked, r.ws, request)
+	if err != nil && r.halt.asked.Err() != nil {
+		err = errors.New("stopped while the project was being read; no agent was made")
+	}
 	for _, notice := range start.Notices {
 		r.notify(notice)
 	}

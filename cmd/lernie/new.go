@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"os"
 
@@ -28,6 +29,9 @@ for the current git project, or else a plain one under the data home.`,
 	}
 	asJSON := jsonFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if len(args) == 1 && args[0] == "" {
+			return usageError{errors.New("the path is empty; name a folder, or give no path")}
+		}
 		ws, err := project.New(cmd.Context(), append(args, "")[0])
 		if err != nil {
 			return err

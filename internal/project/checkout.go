@@ -77,16 +77,21 @@ func fill(ctx context.Context, ws *workspace.Workspace, dir string, from schemas
 		return err
 	}
 	repo := git.Own(gitDir).In(dir).Env("GIT_WORK_TREE=" + dir).Set(fmt.Sprint("checkout.workers=", min(runtime.NumCPU(), 8)))
-	if _, err := repo.Run(ctx, "read-tree", "--reset", "-u", orEmpty(files).String()); err != nil {
-		return err
+	if !files.IsZero() {
+		if _, err := repo.Run(ctx, "read-tree", "--reset", "-u", files.String()); err != nil {
+			return err
+		}
 	}
-	if from.Dir == "" {
+	switch {
+	case from.Dir == "":
 		return os.RemoveAll(gitDir)
-	}
-	if head.Tree == files {
+	case head.Tree == files:
 		return nil
+	case head.Tree.IsZero():
+		return os.Remove(filepath.Join(gitDir, "index"))
 	}
-	_, err := repo.Run(ctx, "read-tree", "--reset", orEmpty(head.Tree).String())
+	// What was not committed is not staged either.
+	_, err := repo.Run(ctx, "read-tree", "--reset", head.Tree.String())
 	return err
 }
 

@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/go-git/go-git/v5/plumbing"
@@ -44,7 +45,7 @@ func (s *source) converter(ctx context.Context, store *gitstore.Store, head gits
 
 func (s *source) isTrue(key string) bool {
 	value, set := s.config[key]
-	return set && strings.Contains(" true yes on 1  ", " "+strings.ToLower(value)+" ")
+	return set && slices.Contains([]string{"true", "yes", "on", "1", ""}, strings.ToLower(value))
 }
 
 // storing runs the user's git, with the workspace's objects in place of theirs.

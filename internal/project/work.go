@@ -5,7 +5,10 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/go-git/go-git/v5/plumbing/filemode"
+
 	"lernie/gitstore"
+	"lernie/internal/snapshot"
 	"lernie/internal/transcript"
 	"lernie/internal/workspace"
 	"lernie/lockfd"
@@ -74,11 +77,49 @@ func (w *work) label() string { return cmp.Or(w.Agent.Name, workspace.Short(w.Ag
 // origin is what the agent's own changes are measured from: the project for a
 // root agent, and its parent's files for a child.
 func (w *work) origin() (gitstore.Hash, error) {
-	if w.Agent.Parent == "" {
-		return treeNamed(w.Agent.Project.Base), nil
+	base := treeNamed(w.Agent.Project.Base)
+	switch {
+	case w.Agent.Parent != "":
+		_, files, err := transcript.AfterStep(w.ws.Store, w.tip, 0)
+		return files, err
+	case w.Agent.Project.InPlace != "":
+		return w.withUsersEdits(base)
 	}
-	_, files, err := transcript.AfterStep(w.ws.Store, w.tip, 0)
-	return files, err
+	return base, nil
+}
+
+// withUsersEdits adds to the base what the user changed between the runs of an
+// agent that works in place, in the files that it had not touched.
+func (w *work) withUsersEdits(base gitstore.Hash) (gitstore.Hash, error) {
+	store := w.ws.Store
+	var edits []snapshot.Change
+	for commit, err := range transcript.Log(store, w.tip) {
+		if err != nil {
+			return base, err
+		}
+		if !transcript.IsUsersEdit(commit) {
+			continue
+		}
+		parent, err := store.Commit(commit.Parent)
+		if err != nil {
+			return base, err
+		}
+		changes, err := snapshot.Changes(store, transcript.FilesIn(store.Tree(parent.Tree)), transcript.FilesIn(store.Tree(commit.Tree)))
+		if err != nil {
+			return base, err
+		}
+		edits = append(changes, edits...)
+	}
+	tree, batch := store.Tree(base), store.NewBatch()
+	for _, edit := range edits {
+		entry, _ := tree.Entry(edit.Path) // a missing one is zero, and Set meets any other error
+		if entry == edit.From || entry.Mode == filemode.Dir && edit.From.Mode == 0 {
+			if err := tree.Set(edit.Path, edit.To.Mode, edit.To.Hash); err != nil {
+				return base, err
+			}
+		}
+	}
+	return treeNamed(tree.Write(batch).String()), batch.Flush()
 }
 
 // filesAfter returns the files at the end of a step; step 0 is the start.

@@ -192,8 +192,10 @@ func (s *scan) unreadable(path string, before gitstore.Entry, cause error) gitst
 		s.noticed[path] = true
 		s.notices = append(s.notices, Skipped(path, cause))
 	}
-	// What was kept is not what is there, so its folder's files are not to be trusted.
-	s.folders[path[:strings.LastIndexByte(path, '/')+1]] = 0
+	if !errors.Is(cause, errTooLarge) && !errors.Is(cause, fs.ErrPermission) {
+		// The fault may pass with no change to the file, so its folder is read again.
+		s.folders[path[:strings.LastIndexByte(path, '/')+1]] = 0
+	}
 	return before
 }
 

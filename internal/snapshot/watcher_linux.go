@@ -88,7 +88,7 @@ func (w *watcher) note(events []byte, touched *touches) {
 
 func (w *watcher) close() {
 	if w != nil && w.fd >= 0 {
-		go unix.Close(w.fd) //nolint:errcheck // nothing was written to it
+		go unix.Close(w.fd)
 		w.fd = -1
 	}
 }
