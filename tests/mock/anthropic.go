@@ -157,7 +157,7 @@ func streamAnthropic(request *Request, reply Reply) (first, rest []string) {
 			`{"type":"signature_delta","signature":`+quote(signature(reply.Thinking))+`}`)
 	}
 	if reply.Text != "" {
-		block(`{"type":"text","text":""}`, `{"type":"text_delta","text":`+quote(reply.Text)+`}`)
+		block(`{"type":"text","text":""}`, reply.textDeltas(`{"type":"text_delta","text":`, `}`)...)
 	}
 	reason := "end_turn"
 	for i, call := range reply.Calls {

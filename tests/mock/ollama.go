@@ -32,7 +32,10 @@ func streamOllama(request *Request, reply Reply) (first, rest []string) {
 	line := func(message, fields string) string {
 		return fmt.Sprintf(`{"model":%s,"message":{"role":"assistant",%s},%s}`+"\n", quote(request.Model), message, fields)
 	}
-	first = append(first, line(`"content":"","thinking":`+quote(reply.Thinking), `"done":false`), line(`"content":`+quote(reply.Text), `"done":false`))
+	first = append(first, line(`"content":"","thinking":`+quote(reply.Thinking), `"done":false`))
+	for _, piece := range reply.textDeltas(`"content":`, "") {
+		first = append(first, line(piece, `"done":false`))
+	}
 	for i, call := range reply.Calls {
 		arguments := quote(call.Input)
 		if json.Valid([]byte(call.Input)) {

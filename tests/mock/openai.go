@@ -149,8 +149,8 @@ func streamChat(request *Request, reply Reply) (first, rest []string) {
 	if reply.Thinking != "" {
 		delta(`"reasoning_content":` + quote(reply.Thinking))
 	}
-	if reply.Text != "" {
-		delta(`"content":` + quote(reply.Text))
+	for _, piece := range reply.textDeltas(`"content":`, "") {
+		delta(piece)
 	}
 	reason := "stop"
 	for i, call := range reply.Calls {

@@ -2,6 +2,7 @@ package mock
 
 import (
 	"net/http"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -12,6 +13,8 @@ type Reply struct {
 	Thinking string
 	Text     string
 	Calls    []Call
+	// Pieces is how many deltas Text comes in. Zero is one.
+	Pieces int
 	// Length says that the output limit ended the reply.
 	Length bool
 	// Usage is 10 tokens in and 5 out unless it is set.
@@ -35,6 +38,15 @@ func (r Reply) usage() Usage {
 		return Usage{Input: 10, Output: 5}
 	}
 	return *r.Usage
+}
+
+// textDeltas returns the pieces of the text, each as JSON between before and after.
+func (r Reply) textDeltas(before, after string) (deltas []string) {
+	letters := []rune(r.Text)
+	for piece := range slices.Chunk(letters, max(len(letters)/max(r.Pieces, 1), 1)) {
+		deltas = append(deltas, before+quote(string(piece))+after)
+	}
+	return deltas
 }
 
 // Cut is how a stream breaks off, after its content and before its last event.

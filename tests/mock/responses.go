@@ -79,23 +79,25 @@ func streamResponses(request *Request, reply Reply) (first, rest []string) {
 	}
 	first = append(first, event("created", fmt.Sprintf(`"response":{"id":"resp_%d","model":%s,"error":null}`, request.N, quote(request.Model))))
 	var items []string
-	item := func(start, deltaName, delta, whole string) {
+	item := func(start, deltaName, whole string, deltas ...string) {
 		id, index := fmt.Sprintf(`"item_%d_%d"`, request.N, len(items)), fmt.Sprintf(`"output_index":%d,`, len(items))
 		items = append(items, `{"id":`+id+`,`+start+`,`+whole+`}`)
-		first = append(first, event("output_item.added", index+`"item":{"id":`+id+`,`+start+`}`),
-			event(deltaName+".delta", index+`"item_id":`+id+`,"delta":`+quote(delta)),
-			event("output_item.done", index+`"item":`+items[len(items)-1]))
+		first = append(first, event("output_item.added", index+`"item":{"id":`+id+`,`+start+`}`))
+		for _, delta := range deltas {
+			first = append(first, event(deltaName+".delta", index+`"item_id":`+id+`,"delta":`+delta))
+		}
+		first = append(first, event("output_item.done", index+`"item":`+items[len(items)-1]))
 	}
 	if reply.Thinking != "" {
-		item(`"type":"reasoning"`, "reasoning_summary_text", reply.Thinking,
-			`"summary":[{"type":"summary_text","text":`+quote(reply.Thinking)+`}],"encrypted_content":`+quote(encrypt(reply.Thinking)))
+		item(`"type":"reasoning"`, "reasoning_summary_text",
+			`"summary":[{"type":"summary_text","text":`+quote(reply.Thinking)+`}],"encrypted_content":`+quote(encrypt(reply.Thinking)), quote(reply.Thinking))
 	}
 	if reply.Text != "" {
-		item(`"type":"message","role":"assistant"`, "output_text", reply.Text, `"content":[{"type":"output_text","text":`+quote(reply.Text)+`}]`)
+		item(`"type":"message","role":"assistant"`, "output_text", `"content":[{"type":"output_text","text":`+quote(reply.Text)+`}]`, reply.textDeltas("", "")...)
 	}
 	for i, call := range reply.Calls {
 		item(`"type":"function_call","call_id":`+quote(callID(request, call, i))+`,"name":`+quote(call.Name),
-			"function_call_arguments", call.Input, `"arguments":`+quote(call.Input))
+			"function_call_arguments", `"arguments":`+quote(call.Input), quote(call.Input))
 	}
 	ending, details, usage := "completed", "null", reply.usage()
 	if reply.Length {

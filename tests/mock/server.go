@@ -35,6 +35,7 @@ var dialects = map[string]dialect{
 	"/v1/chat/completions": {parseChat, streamChat, "text/event-stream"},
 	"/v1/responses":        {parseResponses, streamResponses, "text/event-stream"},
 	"/api/chat":            {parseOllama, streamOllama, "application/x-ndjson"},
+	CanonicalPath:          {parseCanonical, streamCanonical, "application/x-ndjson"},
 }
 
 // Protocols are the APIs that every server speaks, as models.yaml names them.
