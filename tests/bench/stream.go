@@ -3,7 +3,9 @@ package main
 import (
 	"bufio"
 	"bytes"
+	"fmt"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"lernie/tests/mock"
@@ -11,26 +13,10 @@ import (
 
 func init() { scenarios["stream"] = stream }
 
-// textStream is an Anthropic stream of a given size, in deltas of a few words.
-func textStream(size int) string {
-	event := func(data string) string { return "event: e\ndata: " + data + "\n\n" }
-	delta := "event: content_block_delta\n" +
-		`data: {"type":"content_block_delta","index":0,"delta":{"type":"text_delta","text":"the quick brown fox jumps over "}}` + "\n\n"
-	return event(`{"type":"message_start","message":{}}`) +
-		event(`{"type":"content_block_start","index":0,"content_block":{"type":"text","text":""}}`) +
-		strings.Repeat(delta, size/len(delta)) +
-		event(`{"type":"content_block_stop","index":0}`) + event(`{"type":"message_stop"}`)
-}
-
 func stream(l *lab) {
-	const megabytes = 20
-	l.fresh(mock.Turns(mock.Reply{Body: textStream(megabytes * 1e6)}))
-	l.atLeast("a stream of small deltas, request to exit", medianOf(5, func() float64 {
-		answer := l.lernie("prompt", "ws", "go")
-		requests := l.model.Requests()
-		expect(len(answer) > megabytes*1e5, "the answer is not whole")
-		return megabytes / time.Since(requests[len(requests)-1].Arrived).Seconds()
-	}), 20, "MB/s")
+	for _, protocol := range mock.Protocols {
+		l.atLeast("a stream of small deltas, request to exit: "+protocol, l.streamRate(protocol), 20, "MB/s")
+	}
 
 	// The stream stays open, so the text cannot have come with the reply's end.
 	l.fresh(mock.Turns(mock.Reply{Text: "first", Cut: mock.Silence}))
@@ -49,4 +35,25 @@ func stream(l *lab) {
 		must(run.Wait())
 		return took
 	}), 5, "ms")
+}
+
+// streamRate returns the megabytes a second at which a long answer gets from the
+// wire to stdout and a commit.
+func (l *lab) streamRate(protocol string) float64 {
+	const words, deltas = "the quick brown fox jumps over ", 120_000
+	answer := strings.Repeat(words, deltas)
+	// The first request shows what to write, which is then ready for the timed ones.
+	var body atomic.Pointer[string]
+	l.fresh(func(request *mock.Request) mock.Reply {
+		if body.Load() == nil {
+			body.Store(new(request.Stream(mock.Reply{Text: answer, Pieces: deltas})))
+		}
+		return mock.Reply{Body: *body.Load()}
+	})
+	must(l.SetModels(fmt.Sprintf("default: mock/m\nproviders:\n  mock: {protocol: %s, base_url: %q}\n", protocol, l.model.URL)))
+	return medianOf(5, func() float64 {
+		expect(l.lernie("prompt", "ws", "go") == strings.TrimSpace(answer), "the answer is not whole")
+		requests := l.model.Requests()
+		return float64(len(*body.Load())) / 1e6 / time.Since(requests[len(requests)-1].Arrived).Seconds()
+	})
 }

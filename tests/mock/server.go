@@ -53,11 +53,12 @@ func Exchange(sent *http.Request, script Script) (*Request, string, error) {
 	if err := api.parse(request); err != nil {
 		return nil, "", err
 	}
-	return request, api.body(request, script(request)), nil
+	return request, request.Stream(script(request)), nil
 }
 
-func (d dialect) body(request *Request, reply Reply) string {
-	first, rest := d.stream(request, reply)
+// Stream returns the body that a reply has in the request's API.
+func (r *Request) Stream(reply Reply) string {
+	first, rest := dialects[r.Path].stream(r, reply)
 	if reply.Cut == Whole {
 		first = append(first, rest...)
 	}
@@ -168,7 +169,7 @@ func (s *Server) answer(w http.ResponseWriter, r *http.Request, api dialect, req
 		writeError(w, reply.Status, reply.Text)
 		return
 	}
-	body := api.body(request, reply)
+	body := request.Stream(reply)
 	request.answered.Store(new(time.Now()))
 	fmt.Fprint(w, body)
 	if reply.Cut == Drop || reply.Cut == Silence {

@@ -1,0 +1,61 @@
+package tests
+
+import (
+	"fmt"
+	"testing"
+
+	"lernie/schemas"
+)
+
+type waitingPrompt struct {
+	ID, Prompt string
+	AnswerFile string `json:"answer_file"`
+}
+
+func (w *world) waitingPrompts() []waitingPrompt {
+	return parse[struct{ Pending []waitingPrompt }](w.t, w.read("ws/exchange/pending.json")).Pending
+}
+
+func TestAPersonAnswersThroughFiles(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, nil)
+	asked := w.start("prompt", "ws", "--model", "files", "what is 6*7?").exits(3)
+	first := w.waitingPrompts()[0]
+	contains(t, asked.stderr, "PROMPTS.md", first.AnswerFile, "lernie resume ws "+asked.agent())
+	contains(t, w.read("ws/exchange/PROMPTS.md"), "BEGIN PROMPT", "what is 6*7?", "END PROMPT")
+	equal(t, "the state", w.status("@").State, schemas.Waiting)
+	w.start("resume", "ws", "@").exits(3)
+	equal(t, "what waits after a resume", fmt.Sprint(w.waitingPrompts()), fmt.Sprint([]waitingPrompt{first}))
+
+	w.write(first.AnswerFile, "\uFEFF[{\"type\":\"tool_use\",\"name\":\"bash\",\r\n\"input\":{\"command\":\"echo $((6*7))\"}}]\r\n")
+	w.start("resume", "ws", "@").exits(3)
+	second := w.waitingPrompts()[0]
+	contains(t, second.Prompt, "## Result of bash\n\n42")
+	w.write(second.AnswerFile, "It is 42.\n")
+	equal(t, "the answer", w.ok("resume", "ws", "@").stdout, "It is 42.\n")
+	equal(t, "the prompts that wait", len(w.waitingPrompts()), 0)
+
+	// The keys are the same in a rerun, which so needs nobody.
+	equal(t, "the rerun's answer", w.ok("prompt", "ws", "--model", "files", "what is 6*7?").stdout, "It is 42.\n")
+	equal(t, "the steps", w.status("@").Steps, 2)
+	w.fsck()
+}
+
+func TestManyAgentsWaitAtOnce(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, nil)
+	var runs []*command
+	for i := range 6 {
+		runs = append(runs, w.start("prompt", "ws", "--model", "files", fmt.Sprint("question ", i)))
+	}
+	for _, run := range runs {
+		run.exits(3)
+	}
+	equal(t, "the prompts that wait", len(w.waitingPrompts()), 6)
+
+	// A prompt that its agent has moved on from is no longer asked for.
+	w.start("message", "ws", runs[0].agent(), "and another thing").exits(3)
+	w.ok("message", "ws", runs[1].agent(), "--model", "demo", "ping")
+	equal(t, "the prompts that wait", len(w.waitingPrompts()), 5)
+	contains(t, w.read("ws/exchange/PROMPTS.md"), "and another thing")
+}
