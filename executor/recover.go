@@ -11,6 +11,7 @@ import (
 	"lernie/internal/config"
 	"lernie/internal/family"
 	"lernie/internal/inbox"
+	"lernie/internal/provider"
 	"lernie/internal/text"
 	"lernie/internal/tool"
 	"lernie/internal/transcript"
@@ -50,6 +51,11 @@ func (r *run) pickUp() error {
 		}
 		if r.log.Asking == nil && !r.log.Answered() {
 			notice = "Your last run was cut short by a crash."
+		}
+	case outcome.State == schemas.Waiting:
+		// This run lists the prompt again if it still needs the answer.
+		if err := provider.Withdraw(r.ws.Root, r.id); err != nil {
+			return err
 		}
 	case outcome.State == schemas.Stopped:
 		notice = "You were stopped by the operator " + outcome.Where + "."

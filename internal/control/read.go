@@ -92,7 +92,7 @@ func Request(ws *workspace.Workspace, id string, step int) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	options := provider.Options{Effort: governing.Role(history.Agent.Role).Effort, Workspace: ws.Root, Agent: id}
+	options := provider.Options{Effort: governing.Role(history.Agent.Role).Effort, Workspace: ws.Root, Agent: id, SettledWindow: history.Agent.ContextWindow}
 	model, err := providers.Lookup(history.Agent.Model, options)
 	if err != nil {
 		return nil, err

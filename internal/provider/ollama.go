@@ -108,10 +108,13 @@ func ollamaTurn(role schemas.Role, content []schemas.Block, own bool) ollamaMess
 
 type ollamaStream struct {
 	needsLastEvent
-	out *output
+	out    *output
+	window int
 }
 
-func (*ollama) decoder(out *output) decoder { return ollamaStream{out: out} }
+func (o *ollama) decoder(out *output) decoder {
+	return ollamaStream{out: out, window: o.facts.ContextWindow}
+}
 
 func (s ollamaStream) handle(line gjson.Result) (last bool, err error) {
 	var message gjson.Result
@@ -136,7 +139,12 @@ func (s ollamaStream) handle(line gjson.Result) (last bool, err error) {
 	if !last {
 		return false, nil
 	}
-	s.out.count(line.Get("prompt_eval_count").Int(), line.Get("prompt_eval_cached_count").Int(), 0, line.Get("eval_count").Int())
+	read := line.Get("prompt_eval_count").Int()
+	s.out.count(read, line.Get("prompt_eval_cached_count").Int(), 0, line.Get("eval_count").Int())
+	// A server too old to know truncate:false cuts the prompt to just this size.
+	if read == int64(s.window) {
+		return false, classify(0, "the server cut the prompt, which exceeds the context length", "")
+	}
 	if line.Get("done_reason").Str == "length" {
 		s.out.finish(schemas.FinishLength)
 	} else {

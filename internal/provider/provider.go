@@ -38,8 +38,8 @@ type Options struct {
 	Effort string
 	// Workspace is the workspace's root, and Agent the caller's id.
 	Workspace, Agent string
-	// ContextWindow, for Lookup, is the window that Choose once settled on.
-	ContextWindow int
+	// SettledWindow, for Lookup, is the window that Choose once settled on.
+	SettledWindow int
 	// Spawner, Env and Halt are for a provider that runs a command: a thread to
 	// start it from, its environment, and the way to end it on a stop. Outside a
 	// run they may be left out.

@@ -175,7 +175,7 @@ func (r *Registry) build(t *target) (*Model, error) {
 	if t.Protocol == protocolOllama {
 		window = maxOllamaWindow
 	}
-	t.facts.ContextWindow = cmp.Or(t.Options.ContextWindow, t.facts.ContextWindow, window)
+	t.facts.ContextWindow = cmp.Or(t.SettledWindow, t.facts.ContextWindow, window)
 	if t.Protocol == protocolExec {
 		t.id = cmp.Or(t.id, "default")
 	}

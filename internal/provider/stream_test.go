@@ -26,7 +26,7 @@ func parse(protocol string, body io.Reader) (*assembly, error) {
 	case protocolResponses:
 		return reply, decode(body, serverSentEvents, new(responses).decoder(out), out)
 	case protocolOllama:
-		return reply, decode(body, jsonLines, new(ollama).decoder(out), out)
+		return reply, decode(body, jsonLines, ollamaStream{out: out, window: 4096}, out)
 	}
 	return reply, decode(body, jsonLines, new(canonical).decoder(out), out)
 }
@@ -179,6 +179,7 @@ func TestErrorsInsideAStream(t *testing.T) {
 		{protocolResponses, `{"type":"error","error":{"code":"insufficient_quota","message":"no"}}`, "quota", false, false},
 		{protocolOllama, `{"error":"the runner stopped"}`, "the runner stopped", true, false},
 		{protocolOllama, `{"error":"{\"error\":{\"code\":400,\"message\":\"big\",\"type\":\"exceed_context_size_error\"}}"}`, "400: big", false, true},
+		{protocolOllama, `{"message":{"content":"a guess"},"done":true,"prompt_eval_count":4096}`, "cut the prompt", false, true},
 		{protocolExec, `{"type":"error","kind":"auth","message":"who"}`, "who", false, false},
 		{protocolExec, `{"kind":"transport","message":"reset","provider_detail":null}`, "reset", true, false},
 		{protocolExec, `{"type":"error","kind":"teapot","message":"no","provider_detail":{"code":"context_length_exceeded"}}`, "window", false, true},
