@@ -56,6 +56,7 @@ func TestManyAgentsWaitAtOnce(t *testing.T) {
 	// A prompt that its agent has moved on from is no longer asked for.
 	w.start("message", "ws", runs[0].agent(), "and another thing").exits(3)
 	w.ok("message", "ws", runs[1].agent(), "--model", "demo", "ping")
-	equal(t, "the prompts that wait", len(w.waitingPrompts()), 5)
+	w.ok("delete", "ws", runs[2].agent())
+	equal(t, "the prompts that wait", len(w.waitingPrompts()), 4)
 	contains(t, w.read("ws/exchange/PROMPTS.md"), "and another thing")
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"lernie/internal/git"
+	"lernie/internal/provider"
 	"lernie/internal/workspace"
 	"lernie/lockfd"
 	"lernie/schemas"
@@ -91,7 +92,7 @@ func checkNothingLost(ws *workspace.Workspace, id string, top bool) error {
 func remove(ctx context.Context, ws *workspace.Workspace, doomed, others []schemas.Agent) error {
 	var refs []string
 	for _, agent := range slices.Backward(doomed) {
-		if err := errors.Join(dropCheckout(ws, agent.ID), RemoveAll(ws.StepsDir(agent.ID))); err != nil {
+		if err := errors.Join(dropCheckout(ws, agent.ID), RemoveAll(ws.StepsDir(agent.ID)), provider.Withdraw(ws.Root, agent.ID)); err != nil {
 			return err
 		}
 		refs = append(refs, workspace.Ref(agent.ID), landedRef(agent.ID))
