@@ -51,7 +51,9 @@ func TestAnAdapterLeavesNothingInItsGroup(t *testing.T) {
 			t.Parallel()
 			// The request is more than a pipe holds, and is never read.
 			request, stderr := asking(user(strings.Repeat("x", 1<<17))), ""
-			request.IdleTimeout = 2 * time.Second
+			if strings.HasPrefix(says, "no data") {
+				request.IdleTimeout = 2 * time.Second
+			}
 			_, err := shell(t, script).Call(t.Context(), request, Attempts{Emit: func(event schemas.Event) {
 				if event.Type == schemas.EventStderr {
 					stderr = event.Fault.Message
@@ -60,7 +62,7 @@ func TestAnAdapterLeavesNothingInItsGroup(t *testing.T) {
 			contains(t, fmt.Sprint(err), says)
 			pid, err := strconv.Atoi(strings.TrimSpace(stderr))
 			check(t, err)
-			if process, err := supervise.Inspect(pid); err == nil {
+			if process, err := supervise.Inspect(pid); err == nil && !process.Dead {
 				t.Fatalf("%v is alive", process)
 			}
 		})

@@ -154,7 +154,7 @@ func TestBaseURLsAsPeopleWriteThem(t *testing.T) {
 
 	for setting, want := range map[string]string{
 		"": "http://127.0.0.1:11434/", "0.0.0.0": "http://127.0.0.1:11434/", ":80": "http://127.0.0.1:80/", "box": "http://box:11434/",
-		"[::1]": "http://[::1]:11434/", " box:1/x ": "http://box:1/x", "https://box": "https://box", "ollama.com": "https://ollama.com",
+		"[::1]": "http://[::1]:11434/", "'box:1/x'": "http://box:1/x", "https://box": "https://box", "ollama.com": "https://ollama.com",
 	} {
 		equal(t, "the URL for "+setting, ollamaURL(setting), want)
 	}

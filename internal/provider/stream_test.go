@@ -1,10 +1,12 @@
 package provider
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
+	"net/http"
 	"net/http/httptest"
 	"strings"
 	"testing"
@@ -41,7 +43,7 @@ func streamOf(t testing.TB, protocol string, reply mock.Reply) string {
 	model := lookup(t, "p/m", schemas.Provider{Protocol: protocol, BaseURL: "http://model.invalid"}, Options{})
 	body, err := model.Encode(asking(user("go")))
 	check(t, err)
-	sent := httptest.NewRequest("POST", mock.CanonicalPath, strings.NewReader(string(body)))
+	sent := httptest.NewRequest(http.MethodPost, mock.CanonicalPath, strings.NewReader(string(body)))
 	if server, ok := model.Protocol.(*api); ok {
 		sent.URL.Path, sent.Header = server.base.Path+server.route, server.header
 	}
@@ -115,6 +117,22 @@ func TestAnEndlessEventIsRefused(t *testing.T) {
 		contains(t, fmt.Sprint(err), "limit of 16 MiB")
 		equal(t, "retry", err.(*Error).Retry, false) //nolint:errorlint // it is not wrapped yet
 	})
+}
+
+// babbler is a model that never stops.
+type babbler struct{ Protocol }
+
+func (babbler) Stream(ctx context.Context, _ *Request, emit func(schemas.Event)) error {
+	for ctx.Err() == nil {
+		emit(schemas.Event{Type: schemas.EventContentStart})
+	}
+	return ctx.Err()
+}
+
+func TestAnEndlessReplyIsRefused(t *testing.T) {
+	t.Parallel()
+	_, err := (&Model{Name: "p/m", Protocol: babbler{}}).Call(t.Context(), asking(user("go")), Attempts{Max: 3})
+	contains(t, fmt.Sprint(err), "p/m: the reply is larger than the limit of 64 MiB")
 }
 
 func TestServersQuirks(t *testing.T) {
