@@ -118,3 +118,12 @@ func TestTwoProcessesContinueOneAgent(t *testing.T) {
 	said := w.lastRequest().Said()
 	equal(t, "the deliveries", [2]int{timesSaid(said, "left"), timesSaid(said, "right")}, [2]int{1, 1})
 }
+
+func TestAnEmptyFileInTheInboxKeepsTheTranscriptSendable(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, mock.Turns(mock.Say("ok")))
+	id := w.ok("prompt", "ws", "go").agent()
+	w.write(w.ws+"/inbox/"+id+"/blank.md", " \n")
+	w.ok("resume", "ws", id)
+	w.ok("message", "ws", id, "again")
+}

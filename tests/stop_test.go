@@ -321,3 +321,23 @@ func TestOnlyTheOperatorStopsOrConfigures(t *testing.T) {
 	}
 	equal(t, "the config", w.git("rev-parse", "config/default"), before)
 }
+
+func TestStopDoesNotWaitForAReaderOfTheOutput(t *testing.T) {
+	t.Parallel()
+	reply := mock.Bash("sleep 300")
+	reply.Text = strings.Repeat("more than two pipes hold ", 20_000)
+	reply.Thinking = reply.Text
+	w := newWorld(t, mock.Turns(reply))
+	unread, output, err := os.Pipe()
+	check(t, err)
+	defer unread.Close()
+	cmd := w.Lernie("prompt", "ws", "--json", "go")
+	cmd.Stdout = output
+	run := w.launch(cmd)
+	output.Close()
+	w.process("sleep 300")
+	w.ok("stop", "ws", "@", "--grace", "10m")
+	equal(t, "the state", w.status("@").State, schemas.Stopped)
+	unread.Close()
+	run.wait()
+}
