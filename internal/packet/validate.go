@@ -3,6 +3,7 @@ package packet
 import (
 	"fmt"
 	"iter"
+	"strconv"
 	"strings"
 	"unicode/utf8"
 
@@ -17,7 +18,7 @@ const MaxChars = 12000
 func Validate(markdown string) (faults []string) {
 	decoded := decode(markdown)
 	if length := utf8.RuneCountInString(decoded); length > MaxChars {
-		faults = append(faults, fmt.Sprintf("packet has %d characters, and the limit is %d; name files and logs instead of pasting them", length, MaxChars))
+		faults = append(faults, tooLong(strconv.Itoa(length)))
 	}
 	// Past this Parse does not read, and would miss sections that are there.
 	if len(decoded) <= 4*MaxChars {
@@ -35,6 +36,10 @@ func Validate(markdown string) (faults []string) {
 		faults = append(faults, fmt.Sprintf("probable secret detected on line %d (%s); remove it, and say where it is kept", found.Line, found.Kind))
 	}
 	return faults
+}
+
+func tooLong(length string) string {
+	return fmt.Sprintf("packet has %s characters, and the limit is %d; name files and logs instead of pasting them", length, MaxChars)
 }
 
 func (p Packet) gaps() (faults []string) {

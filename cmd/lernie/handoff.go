@@ -1,0 +1,62 @@
+package main
+
+import (
+	"errors"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"lernie/internal/packet"
+)
+
+func init() { register(steering, handoffCommand) }
+
+// handoffVerbs are the verbs under handoff. Each one's file adds it.
+var handoffVerbs []func() *cobra.Command
+
+func handoffCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "handoff",
+		Short: "Pass a long conversation's work to a fresh agent",
+		Long: `Pass a long conversation's work to a fresh agent, in a packet that is checked.
+
+assess, template, validate, archive-plan, archive-result and hook need no
+workspace: they give agents in other tools the rules that lernie's own follow.`,
+		Example: `  lernie handoff assess --used-tokens 170000 --context-window 200000
+  lernie handoff template --output handoff.md
+  lernie handoff validate handoff.md`,
+		Args: knownVerb,
+		RunE: showHelp,
+	}
+	cmd.SetFlagErrorFunc(spareHook)
+	for _, verb := range handoffVerbs {
+		cmd.AddCommand(verb())
+	}
+	return cmd
+}
+
+// reasonsFlag adds a flag that may be repeated, and is not split at commas.
+func reasonsFlag(cmd *cobra.Command, name string, into *[]string, usage string) {
+	cmd.Flags().Func(name, usage+" (repeatable)", func(given string) error {
+		if strings.TrimSpace(given) == "" {
+			return errors.New("say what it is, or leave the flag out")
+		}
+		*into = append(*into, given)
+		return nil
+	})
+}
+
+func goalStatusFlag(cmd *cobra.Command, into *packet.GoalStatus) {
+	cmd.Flags().Func("goal-status", "the `STATUS` of the source's goal: "+packet.GoalStatuses, func(given string) error {
+		var known bool
+		if *into, known = packet.ParseGoalStatus(given); !known {
+			return errors.New("give " + packet.GoalStatuses)
+		}
+		return nil
+	})
+}
+
+// alwaysJSON accepts --json, as every reading verb does, where there is no other form.
+func alwaysJSON(cmd *cobra.Command) {
+	cmd.Flags().Bool("json", false, "print JSON, as it does without this flag")
+}
