@@ -11,6 +11,8 @@ type Workflow struct {
 	Budgets Budgets       `json:"budgets"`
 	Context ContextPolicy `json:"context"`
 	Project ProjectSetup  `json:"project"`
+
+	MCP map[string]MCPServer `json:"mcp,omitempty"`
 }
 
 // ProjectSetup readies a new checkout with what git does not carry.

@@ -38,7 +38,8 @@ func parseWorkflow(file string, raw []byte, tools []string) (schemas.Workflow, e
 	return workflow, firstError(err,
 		doc.oneOf("sandbox.mode", workflow.Sandbox.Mode, "workspace", "offline", "off"),
 		doc.oneOf("context.handoff", workflow.Context.Handoff, "ask", "auto"),
-		doc.knownTools("approve", workflow.Approve, tools))
+		doc.checkServers(workflow.MCP, tools),
+		doc.knownTools("approve", workflow.Approve, withServers(tools, workflow.MCP)))
 }
 
 // oneOf lets an unset value pass.

@@ -5,3 +5,4 @@
 # sandbox: {mode: workspace, writable: []}    # workspace | offline | off
 # approve: []                                 # tools that need a sign-off, such as [bash]
 # budgets: {max_depth: 4, max_children: 16}   # also max_steps, max_total_tokens, max_cost_usd, max_wall_seconds
+# mcp: {}                                     # servers, such as {docs: {url: "https://example.com/mcp"}}

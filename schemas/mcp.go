@@ -1,0 +1,30 @@
+package schemas
+
+import (
+	"slices"
+	"strings"
+	"time"
+)
+
+// MCPServer says how to reach one MCP server: by Command or by URL. In the
+// values, ${NAME} stands for a variable of lernie's environment.
+type MCPServer struct {
+	Command []string          `json:"command,omitempty"`
+	Env     map[string]string `json:"env,omitempty"`
+	URL     string            `json:"url,omitempty"`
+	Headers map[string]string `json:"headers,omitempty"`
+	// StartTimeout bounds the time until the server has listed its tools.
+	StartTimeout time.Duration `json:"start_timeout,omitempty"`
+}
+
+// MCPSeparator stands between a server's name and its tool's.
+const MCPSeparator = "__"
+
+// NamesTool reports whether a list, such as approve, has a tool: by its own
+// name, or by that of its MCP server, alone or as server__*.
+func NamesTool(list []string, tool string) bool {
+	server, _, served := strings.Cut(tool, MCPSeparator)
+	return slices.ContainsFunc(list, func(name string) bool {
+		return name == tool || served && strings.TrimSuffix(name, MCPSeparator+"*") == server
+	})
+}
