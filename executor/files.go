@@ -13,6 +13,7 @@ import (
 // folder overlaps model calls, one chore at a time; only the loop commits.
 type workingFiles struct {
 	folder *project.Files // nil until it is needed
+	draft  *project.Draft
 	chore  *chore
 	// used says that tools have had the folder in this run.
 	used bool
@@ -30,10 +31,12 @@ type chore struct {
 	done chan struct{}
 	step int
 	// byUser says that any change is the user's, and not the agent's.
-	byUser  bool
-	summary string
-	notices []string
-	err     error
+	byUser bool
+	// checksOut says that it only writes the folder, and can find no change.
+	checksOut bool
+	summary   string
+	notices   []string
+	err       error
 }
 
 // filesDir is where the agent's tools work.
@@ -47,6 +50,7 @@ func (r *run) filesDir() string {
 func (r *run) folder() *project.Files {
 	if r.files.folder == nil {
 		r.files.folder, r.files.step = project.OpenFiles(r.ws, r.log.Agent, r.log.Files()), r.log.Steps
+		r.files.folder.Draft = r.files.draft
 	}
 	return r.files.folder
 }
@@ -68,7 +72,9 @@ func (r *run) startChore(work func() (notices []string, err error)) {
 // commitFiles commits the snapshot that was begun, if it found a change. If that
 // failed, the next tool or the outcome says so: a reply is about to be committed.
 func (r *run) commitFiles() error {
-	r.files.failure = r.finishChore()
+	if r.files.chore == nil || !r.files.chore.checksOut {
+		r.files.failure = r.finishChore()
+	}
 	return nil
 }
 
@@ -122,14 +128,18 @@ func (r *run) openFiles(ctx context.Context) error {
 	r.packIfDue()
 	if r.log.Agent.Project.Dir != "" || !r.log.Files().IsZero() {
 		folder := r.folder()
+		missing := !folder.Exists()
 		r.startChore(func() ([]string, error) { return folder.Ready(ctx) })
-		r.files.chore.byUser = project.InPlace(r.log.Agent)
+		r.files.chore.checksOut, r.files.chore.byUser = missing, project.InPlace(r.log.Agent)
 	}
 	return nil
 }
 
 // awaitFiles returns once a tool can work in the folder.
 func (r *run) awaitFiles(ctx context.Context) error {
+	if r.files.chore != nil {
+		r.log.Publish() // the wait may take a while
+	}
 	if err := cmp.Or(r.finishChore(), r.claimFolder(r.log.Agent)); err != nil {
 		return err
 	}

@@ -21,10 +21,9 @@ type startingFiles struct {
 
 // planFiles settles what a new agent starts with, before the agent exists.
 func (r *run) planFiles() (startingFiles, error) {
-	request := project.Request{From: r.job.From}
-	if dir := r.ws.ProjectDir(); r.job.InPlace {
-		request.InPlace = r.id
-		if err := r.claimFolder(schemas.Agent{ID: r.id, Project: schemas.Project{Dir: dir, InPlace: r.id}}); err != nil {
+	request := project.Request{Agent: r.id, From: r.job.From, InPlace: r.job.InPlace}
+	if request.InPlace {
+		if err := r.claimFolder(schemas.Agent{ID: r.id, Project: schemas.Project{Dir: r.ws.ProjectDir(), InPlace: r.id}}); err != nil {
 			return startingFiles{}, err
 		}
 	}
@@ -35,6 +34,7 @@ func (r *run) planFiles() (startingFiles, error) {
 	for _, notice := range start.Notices {
 		r.notify(notice)
 	}
+	r.files.draft = start.Draft
 	return startingFiles{start.Project, start.Files}, err
 }
 

@@ -246,7 +246,7 @@ func TestGC(t *testing.T) {
 	w.write(w.workFile(w.status("edited").ID, "by-hand"), "")
 	secret := w.git("rev-parse", "agents/"+w.status("gone").ID+":files/secret")
 	w.ok("delete", "app", "gone", "--force")
-	w.sh("cd " + w.ws + "/repo.git/objects; touch pack/tmp_pack_x pack/.tmp-1-pack-x.pack tmp_obj_x; find . -type f -exec touch -d '2 hours ago' {} +")
+	w.sh("cd " + w.ws + "/repo.git/objects; mkdir ../../agents/.draft-x; touch -d '2 hours ago' ../../agents/.draft-x; touch pack/tmp_pack_x pack/.tmp-1-pack-x.pack tmp_obj_x; find . -type f -exec touch -d '2 hours ago' {} +")
 
 	var commands []string
 	for i := range 12 {
@@ -260,7 +260,7 @@ func TestGC(t *testing.T) {
 	result := parse[project.Collected](t, w.ok("gc", "app", "--checkouts", "--json").stdout)
 	equal(t, "dropped and kept", fmt.Sprint(result.Dropped, result.Kept), fmt.Sprintf("[%s] [%s]", w.status("idle").ID, w.status("edited").ID))
 	equal(t, "the checkouts shrank", result.After.Checkouts < result.Before.Checkouts, true)
-	equal(t, "what is loose or temporary", w.sh("cd "+w.ws+"/repo.git/objects; find . -name '*tmp*'; git cat-file -e "+secret+" && echo the secret || true"), "")
+	equal(t, "what is loose or temporary", w.sh("cd "+w.ws+"/repo.git/objects; find ../.. -name '*tmp[_-]*' -o -name '.draft*'; git cat-file -e "+secret+" && echo the secret || true"), "")
 	w.write(w.workFile(busy, "go.log"), "")
 	run.exits(0)
 	equal(t, "the busy agent's count", w.lastOutput(), "12")

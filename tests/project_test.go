@@ -161,6 +161,15 @@ func TestSnapshotsHoldWhatGitWould(t *testing.T) {
 	w.fsck()
 }
 
+func TestAChangeAnywhereInAWatchedCheckoutIsSeen(t *testing.T) {
+	t.Parallel()
+	w := newProject(t, aProject+"for d in one/a one/b/c two/a two/b/c; do mkdir -p $d; (cd $d; touch $(seq 150)); done; git add -A; git commit -qm large; echo u >two/b/u")
+	w.agentDoes("x", "echo x | tee {one,two}/{a,b/c}/7 ;; mv two/b two/d; echo y >>two/d/u ;; rm two/d/c/8")
+	contains(t, w.ok("diff", "app", "x", "--step", "1", "--stat").stdout, "4 files changed, 4 insertions")
+	contains(t, w.ok("diff", "app", "x", "--step", "2", "--stat").stdout, "two/{b => d}/u", "151 files changed, 1 insertion")
+	contains(t, w.ok("diff", "app", "x", "--step", "3", "--stat").stdout, "two/d/c/8", "1 file changed")
+}
+
 func TestFilesThatAPowerLossEmptiedComeBack(t *testing.T) {
 	t.Parallel()
 	w := newProject(t, aProject)
@@ -322,6 +331,7 @@ func TestProjectsThatAreRefusedAreLeftAlone(t *testing.T) {
 	w.fails(1, []string{"prompt", "app", "go"}, "in the middle of a merge", "--from HEAD")
 	w.fails(1, []string{"new", "new"}, "sha256")
 	equal(t, "the agents", len(parse[[]schemas.Status](t, w.ok("ls", "app", "--json").stdout)), 0)
+	equal(t, "the checkouts", w.sh("ls -A "+w.ws+"/agents"), "")
 	equal(t, "the workspaces", w.sh("ls home/lernie/workspaces | wc -l"), "1")
 	equal(t, "the file", w.agentDoes("x", "cat b", "--from", "HEAD"), "main")
 	w.unchanged("app", before)

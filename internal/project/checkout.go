@@ -1,6 +1,7 @@
 package project
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -13,6 +14,7 @@ import (
 
 	"lernie/gitstore"
 	"lernie/internal/git"
+	"lernie/internal/snapshot"
 	"lernie/internal/workspace"
 	"lernie/schemas"
 )
@@ -38,32 +40,67 @@ const checkoutConfig = `[core]
 // `git checkout` by an agent looks like a change.
 const noConversions = "* -text -filter -ident -working-tree-encoding\n"
 
-// checkOut writes an agent's folder from a snapshot. It is made aside and
-// renamed, so it is whole or missing, and git never runs with a .git that an
-// agent has had its hands on.
-func checkOut(ctx context.Context, ws *workspace.Workspace, id string, from schemas.Project, files gitstore.Hash) error {
-	dir := ws.FilesDir(id)
-	draft := draftOf(dir)
-	if err := errors.Join(RemoveAll(draft), os.MkdirAll(draft, 0o700)); err != nil {
-		return err
-	}
-	var err error
-	if from.Dir != "" || !files.IsZero() {
-		err = fill(ctx, ws, draft, from, files)
+// Draft is a checkout in the making. It is made aside and renamed, so a checkout
+// is whole or missing, and git never runs with a .git that an agent has had.
+type Draft struct {
+	ws  *workspace.Workspace
+	dir string // where it is to go
+	// files is what is being written.
+	files  gitstore.Hash
+	cancel context.CancelFunc
+	done   chan struct{}
+	err    error
+}
+
+const draftPrefix = ".draft-"
+
+// draftOf is where a checkout is before it is whole, and once it is no longer.
+func draftOf(dir string) string {
+	return filepath.Join(filepath.Dir(dir), draftPrefix+filepath.Base(dir))
+}
+
+// beginDraft starts to write files, and does not wait.
+func beginDraft(ctx context.Context, ws *workspace.Workspace, id string, from schemas.Project, files gitstore.Hash) *Draft {
+	d := &Draft{ws: ws, dir: ws.FilesDir(id), files: files, done: make(chan struct{})}
+	ctx, d.cancel = context.WithCancel(ctx)
+	go func() {
+		defer close(d.done)
+		aside := draftOf(d.dir)
+		d.err = errors.Join(RemoveAll(aside), os.MkdirAll(aside, 0o700))
+		if d.err == nil && (from.Dir != "" || !files.IsZero()) {
+			d.err = fill(ctx, ws, aside, from, files)
+		}
+	}()
+	return d
+}
+
+// finish puts the checkout in place, holding files that may differ from those
+// that it was begun with.
+func (d *Draft) finish(files gitstore.Hash) error {
+	defer d.cancel()
+	changes, err := snapshot.Changes(d.ws.Store, d.files, files)
+	<-d.done
+	if err = cmp.Or(d.err, err); err == nil {
+		err = snapshot.Apply(draftOf(d.dir), changes, stored(d.ws.Store))
 	}
 	if err == nil {
-		_ = os.Remove(dir) // a file or a link may have taken its place
-		err = os.Rename(draft, dir)
+		_ = os.Remove(d.dir) // a file or a link may have taken its place
+		err = os.Rename(draftOf(d.dir), d.dir)
 	}
 	if err != nil {
-		return errors.Join(fmt.Errorf("check out the files of agent %s: %w", id, err), RemoveAll(draft))
+		d.Discard()
+		return fmt.Errorf("check out the agent's files: %w", err)
 	}
 	return nil
 }
 
-// draftOf is where a checkout is before it is whole, and once it is no longer.
-func draftOf(dir string) string {
-	return filepath.Join(filepath.Dir(dir), ".draft-"+filepath.Base(dir))
+// Discard gives up a draft, if there is one.
+func (d *Draft) Discard() {
+	if d != nil {
+		d.cancel()
+		<-d.done
+		_ = RemoveAll(draftOf(d.dir)) // or `gc` does
+	}
 }
 
 func fill(ctx context.Context, ws *workspace.Workspace, dir string, from schemas.Project, files gitstore.Hash) error {
@@ -76,7 +113,9 @@ func fill(ctx context.Context, ws *workspace.Workspace, dir string, from schemas
 	if err := initCheckout(ws, gitDir, head.Hash); err != nil {
 		return err
 	}
-	repo := git.Own(gitDir).In(dir).Env("GIT_WORK_TREE=" + dir).Set(fmt.Sprint("checkout.workers=", min(runtime.NumCPU(), 8)))
+	// Workers cost half as much again in all, which takes spare cores to win back.
+	workers := min(max(runtime.NumCPU()/2, 1), 8)
+	repo := git.Own(gitDir).In(dir).Env("GIT_WORK_TREE=" + dir).Set(fmt.Sprint("checkout.workers=", workers))
 	if !files.IsZero() {
 		if _, err := repo.Run(ctx, "read-tree", "--reset", "-u", files.String()); err != nil {
 			return err

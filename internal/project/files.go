@@ -5,7 +5,6 @@ package project
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -26,6 +25,9 @@ type Files struct {
 	// copied holds ignore rules for the copies, which no edit of a .gitignore
 	// should let into a snapshot.
 	copied string
+
+	// Draft is the checkout, if it was begun before the agent was made.
+	Draft *Draft
 
 	ws    *workspace.Workspace
 	agent schemas.Agent
@@ -102,7 +104,15 @@ func (f *Files) Ready(ctx context.Context) (notices []string, err error) {
 		return nil, fmt.Errorf("the agent works in %s, which is gone; put it back, or go on in a checkout with `%s`", f.Dir, f.ws.Command("fork", f.agent.ID))
 	}
 	f.Prepared, f.rebooted, f.Memory = false, false, snapshot.Memory{Tree: f.Tree}
-	if err := errors.Join(f.Remember(), checkOut(ctx, f.ws, f.agent.ID, f.agent.Project, f.Tree)); err != nil {
+	draft := f.Draft
+	if f.Draft = nil; draft == nil {
+		draft = beginDraft(ctx, f.ws, f.agent.ID, f.agent.Project, f.Tree)
+	}
+	if err := f.Remember(); err != nil {
+		draft.Discard()
+		return nil, err
+	}
+	if err := draft.finish(f.Tree); err != nil {
 		return nil, err
 	}
 	if err := f.Adopt(); err != nil {

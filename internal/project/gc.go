@@ -6,6 +6,8 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
+	"time"
 
 	"lernie/internal/git"
 	"lernie/internal/workspace"
@@ -37,6 +39,9 @@ func GC(ctx context.Context, ws *workspace.Workspace, checkouts bool) (Collected
 		if err := result.dropCheckouts(ws); err != nil {
 			return result, err
 		}
+	}
+	if err := clearDrafts(ws); err != nil {
+		return result, err
 	}
 	lock, err := takeLock(ws, "pack", lockfd.Await)
 	if err != nil {
@@ -71,6 +76,18 @@ func (c *Collected) dropCheckouts(ws *workspace.Workspace) error {
 		})
 		if !errors.Is(dropErr, lockfd.ErrHeld) {
 			err = errors.Join(err, dropErr)
+		}
+	}
+	return err
+}
+
+// clearDrafts removes the checkouts that were begun for agents that never came to be.
+func clearDrafts(ws *workspace.Workspace) (err error) {
+	entries, _ := os.ReadDir(ws.FilesDir("")) // with no folder there are none
+	for _, entry := range entries {
+		id, isDraft := strings.CutPrefix(entry.Name(), draftPrefix)
+		if info, statErr := entry.Info(); isDraft && statErr == nil && time.Since(info.ModTime()) > time.Hour && !ws.Exists(id) {
+			err = errors.Join(err, RemoveAll(ws.FilesDir(entry.Name())))
 		}
 	}
 	return err

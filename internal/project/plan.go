@@ -22,13 +22,14 @@ import (
 	"lernie/schemas"
 )
 
-// Request says where a new agent's files should come from. The zero Request
-// asks for a checkout of the project as it is.
+// Request says where a new agent's files should come from: by default, a checkout
+// of the project as it is.
 type Request struct {
+	Agent string
 	// From is a revision of the project's.
 	From string
-	// InPlace is the agent's id, if it is to work in the project's own folder.
-	InPlace string
+	// InPlace has the agent work in the project's own folder.
+	InPlace bool
 }
 
 // Start is what a new agent starts with.
@@ -36,13 +37,15 @@ type Start struct {
 	Project schemas.Project
 	Files   gitstore.Hash
 	Notices []string
+	// Draft is its checkout, if that is under way already.
+	Draft *Draft
 }
 
 // Plan copies what a new agent starts with into the workspace. It only reads
 // the project.
 func Plan(ctx context.Context, ws *workspace.Workspace, request Request) (Start, error) {
 	dir := ws.ProjectDir()
-	if dir == "" && request != (Request{}) {
+	if dir == "" && (request.From != "" || request.InPlace) {
 		return Start{}, fmt.Errorf("--from and --in-place need a project, and %s is a plain workspace; run `lernie new .` in a git project", ws.Given)
 	}
 	if dir == "" {
@@ -52,21 +55,26 @@ func Plan(ctx context.Context, ws *workspace.Workspace, request Request) (Start,
 	if err != nil {
 		return Start{}, err
 	}
-	p := &plan{source: s, ws: ws, Start: Start{Project: schemas.Project{Dir: dir, InPlace: request.InPlace}}}
+	p := &plan{source: s, ws: ws, Start: Start{Project: schemas.Project{Dir: dir}}}
 	switch err = s.saveExcludes(ws); {
 	case err != nil:
-	case request.InPlace != "":
+	case request.InPlace:
+		p.Project.InPlace = request.Agent
 		err = p.inPlace(ctx)
 	case request.From != "":
 		err = p.fromRevision(ctx, request.From)
 	default:
-		err = p.asItIs(ctx)
+		err = p.asItIs(ctx, request.Agent)
+	}
+	if err == nil {
+		err = p.pinBase()
 	}
 	if err != nil {
+		p.Draft.Discard()
 		return Start{}, err
 	}
 	p.noteWhatIsMissing()
-	return p.Start, p.pinBase()
+	return p.Start, nil
 }
 
 type plan struct {
@@ -109,12 +117,18 @@ func (p *plan) inPlace(ctx context.Context) error {
 	return err
 }
 
-func (p *plan) asItIs(ctx context.Context) error {
-	head, paths, err := p.status(ctx)
-	if err != nil {
+// asItIs has HEAD checked out while it finds what is not committed.
+func (p *plan) asItIs(ctx context.Context, id string) error {
+	if err := p.startAt(ctx, p.commit(ctx, "HEAD")); err != nil {
 		return err
 	}
-	if err := p.startAt(ctx, head); err != nil || len(paths) == 0 {
+	p.Draft = beginDraft(ctx, p.ws, id, p.Project, p.Files)
+	head, paths, err := p.status(ctx)
+	if err == nil && head != p.head.Hash { // the user has just committed
+		p.Draft.Discard()
+		p.Draft, err = nil, p.startAt(ctx, head)
+	}
+	if err != nil || len(paths) == 0 {
 		return err
 	}
 	convert, err := p.converter(ctx, p.ws.Store, p.Files, paths)

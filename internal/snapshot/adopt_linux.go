@@ -11,8 +11,9 @@ import (
 func (f *Folder) Adopt() error {
 	f.Close()
 	f.Since, f.Folders = fileClock(), map[string]uint64{}
-	entries, err := f.adopt("")
-	if err == nil && entries > watchFrom {
+	walk := &adoption{Folder: f}
+	err := walk.enter("")
+	if err == nil && walk.entries > watchFrom {
 		f.watcher = newWatcher()
 		for prefix := range f.Folders {
 			f.watcher.add(f.pathOf(prefix), prefix)
@@ -21,28 +22,32 @@ func (f *Folder) Adopt() error {
 	return err
 }
 
-func (f *Folder) adopt(prefix string) (entries int, err error) {
-	path := f.pathOf(prefix)
-	fd, err := openFolder(path)
-	if err != nil {
-		return 0, &os.PathError{Op: "open", Path: path, Err: err}
-	}
-	dir := os.NewFile(uintptr(fd), path)
-	defer dir.Close()
+type adoption struct {
+	*Folder
+	entries int
+	// countsLinks says that on this file system each folder adds a link to its parent.
+	countsLinks bool
+}
+
+func (a *adoption) enter(prefix string) error {
+	path := a.pathOf(prefix)
 	var stat unix.Stat_t
-	if err := unix.Fstat(fd, &stat); err != nil {
-		return 0, err
+	if err := unix.Lstat(path, &stat); err != nil {
+		return &os.PathError{Op: "stat", Path: path, Err: err}
 	}
-	f.Folders[prefix] = stat.Ino
-	listed, err := dir.ReadDir(-1)
+	a.Folders[prefix] = stat.Ino
+	if a.entries > watchFrom && stat.Nlink == 2 && a.countsLinks {
+		return nil // it holds no folder
+	}
+	listed, err := os.ReadDir(path)
+	a.entries += len(listed)
 	for _, entry := range listed {
-		if entries++; err == nil && entry.IsDir() && !reserved(entry.Name()) {
-			var inner int
-			inner, err = f.adopt(prefix + entry.Name() + "/")
-			entries += inner
+		if err == nil && entry.IsDir() && !reserved(entry.Name()) {
+			a.countsLinks = stat.Nlink > 2
+			err = a.enter(prefix + entry.Name() + "/")
 		}
 	}
-	return entries, err
+	return err
 }
 
 func openFolder(path string) (int, error) {
