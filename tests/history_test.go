@@ -56,7 +56,7 @@ func TestForkHasTheConversationAndTheFilesOfItsStep(t *testing.T) {
 	equal(t, "the original's tip", w.git("rev-parse", "agents/"+original), tip)
 
 	w.sh("lernie delete app x --force; lernie gc app")
-	w.ok("resume", "app", "y")
+	w.ok("resume", "app", "y", "--max-wall-seconds", "600")
 	equal(t, "the fork's file", w.read(w.workFile(id, "b")), "three\n")
 	w.fsck()
 }

@@ -2,6 +2,7 @@ package transcript
 
 import (
 	"fmt"
+	"time"
 
 	"github.com/go-git/go-git/v5/plumbing/filemode"
 
@@ -58,7 +59,7 @@ func Fork(ws *workspace.Workspace, at gitstore.Commit, step int, files gitstore.
 	}
 	agent := history.Agent
 	become(&agent)
-	w := &Writer{History: *history, ws: ws, branch: ws.Store.NewBranch(workspace.Ref(agent.ID), at.Hash)}
+	w := &Writer{History: *history, ws: ws, clock: time.Now(), branch: ws.Store.NewBranch(workspace.Ref(agent.ID), at.Hash)}
 	w.Steps = step
 	w.inherit(ws.Store.Tree(at.Tree))
 	w.fail(w.branch.Tree().Set(filesDir, filemode.Dir, files))
@@ -79,12 +80,12 @@ func Fork(ws *workspace.Workspace, at gitstore.Commit, step int, files gitstore.
 	return ws.Publish(w.branch, agent.Name)
 }
 
-// inherit takes all but what belongs to the other agent's runs.
+// inherit takes the conversation, and nothing of the other agent's runs.
 func (w *Writer) inherit(tree *gitstore.Tree) {
 	entries, err := tree.List("")
 	w.fail(err)
 	for _, entry := range entries {
-		if entry.Name != "children" && entry.Name != "asking.json" && entry.Name != "outcome.json" {
+		if entry.Name == "goal.md" || entry.Name == "messages" || entry.Name == "summary" {
 			w.fail(w.branch.Tree().Set(entry.Name, entry.Mode, entry.Hash))
 		}
 	}
