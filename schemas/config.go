@@ -10,6 +10,7 @@ type Workflow struct {
 	Approve []string      `json:"approve,omitempty"`
 	Budgets Budgets       `json:"budgets"`
 	Context ContextPolicy `json:"context"`
+	Modify  ModifyPolicy  `json:"modify"`
 	Project ProjectSetup  `json:"project"`
 
 	MCP map[string]MCPServer `json:"mcp,omitempty"`

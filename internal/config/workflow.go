@@ -18,6 +18,7 @@ func parseWorkflow(file string, raw []byte, tools []string) (schemas.Workflow, e
 	workflow := schemas.Workflow{
 		Retry:   schemas.Retry{MaxAttempts: 5, IdleTimeout: 5 * time.Minute},
 		Tools:   schemas.ToolLimits{Timeout: 10 * time.Minute, OutputBytes: 32768},
+		Modify:  schemas.ModifyPolicy{Retries: 2, Cycles: 3},
 		Budgets: schemas.Budgets{MaxDepth: 4, MaxChildren: 16},
 		Context: schemas.ContextPolicy{CheckpointAt: 0.70, CompactAt: 0.85, Handoff: "ask"},
 	}
@@ -36,6 +37,7 @@ func parseWorkflow(file string, raw []byte, tools []string) (schemas.Workflow, e
 		err = doc.reject("context.compact_at", "must be a share of the window, above 0 and at most 1, such as 0.85")
 	}
 	return workflow, firstError(err,
+		doc.checkModify(workflow.Modify),
 		doc.oneOf("sandbox.mode", workflow.Sandbox.Mode, "workspace", "offline", "off"),
 		doc.oneOf("context.handoff", workflow.Context.Handoff, "ask", "auto"),
 		doc.checkServers(workflow.MCP, tools),

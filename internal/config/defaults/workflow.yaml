@@ -3,6 +3,7 @@
 # retry: {max_attempts: 5, idle_timeout: 5m}
 # tools: {timeout: 10m, output_bytes: 32768}
 # sandbox: {mode: workspace, writable: []}    # workspace | offline | off
+# modify: {enabled: false, retries: 2}        # also check, allow, protect, timeout, autonomous, cycles, validators
 # approve: []                                 # tools that need a sign-off, such as [bash]
 # budgets: {max_depth: 4, max_children: 16}   # also max_steps, max_total_tokens, max_cost_usd, max_wall_seconds
 # mcp: {}                                     # servers, such as {docs: {url: "https://example.com/mcp"}}
