@@ -148,7 +148,8 @@ func (p *plan) asItIs(ctx context.Context, id string) error {
 
 // status returns HEAD, and the paths that may differ from it.
 func (p *plan) status(ctx context.Context) (head gitstore.Hash, paths []string, err error) {
-	output, err := p.git.Run(ctx, "status", "--porcelain=v2", "-z", "--branch", "--no-ahead-behind", "--no-renames",
+	// Its threads would take the cores from the checkout, which takes longer.
+	output, err := p.git.Set("core.preloadIndex=false", "index.threads=1").Run(ctx, "status", "--porcelain=v2", "-z", "--branch", "--no-ahead-behind", "--no-renames",
 		"--untracked-files=all", "--ignore-submodules=all")
 	_, notMerging := os.Stat(filepath.Join(p.GitDir, "MERGE_HEAD"))
 	merging := notMerging == nil
