@@ -138,7 +138,8 @@ func JudgeArchive(attempt ArchiveAttempt) (result ArchiveResult) {
 	case attempt.Confirmed:
 		result.Decision, result.LifecycleState, result.ArchivedConfirmed = ArchiveConfirmed, LifecycleArchived, true
 	default:
-		result.Decision, result.LifecycleState, result.ManualFallbackRequired = SourceStillActive, LifecycleStillActive, true
+		result.Decision, result.LifecycleState = SourceStillActive, LifecycleStillActive
+		result.ManualFallbackRequired = mayResume(attempt.GoalStatus)
 	}
 	result.SourceAutoResumeRisk = !result.ArchivedConfirmed && mayResume(attempt.GoalStatus)
 	if attempt.Failure != "" {

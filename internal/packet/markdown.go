@@ -7,10 +7,8 @@ import (
 
 // line is one line of a packet.
 type line struct {
-	number int
-	text   string
-	// code is set inside a fence; level and title on a heading.
-	code  bool
+	text string
+	// level and title are set on a heading.
 	level int
 	title string
 }
@@ -18,20 +16,17 @@ type line struct {
 // boldLevel ranks a line of bold text below every real heading.
 const boldLevel = 7
 
-// readLines marks code and headings, and blanks comments and underlines.
+// readLines marks the headings outside code, and blanks comments and underlines.
 func readLines(texts []string) []line {
-	lines := make([]line, len(texts))
+	lines, unclosed := make([]line, len(texts)), map[string]bool{}
 	for i, s := range texts {
-		lines[i] = line{number: i + 1, text: s}
+		lines[i] = line{text: s}
 	}
 	for i := 0; i < len(lines); i++ {
 		l, s := &lines[i], strings.TrimSpace(texts[i])
 		marks := len(s) - len(strings.TrimLeft(s, "#"))
-		switch end := blockEnd(texts, i); {
+		switch end := blockEnd(texts, i, unclosed); {
 		case end >= 0 && fence(s) != "":
-			for ; i <= end; i++ {
-				lines[i].code = true
-			}
 			i = end
 		case end >= 0:
 			for ; i < end; i++ {
@@ -43,9 +38,9 @@ func readLines(texts []string) []line {
 			if title := s[marks:]; sectionOf(title) != "" || strings.TrimSpace(title) != title {
 				l.level, l.title = marks, title
 			}
-		case sectionOf(s) != "" && i+1 < len(texts) && isUnderline(texts[i+1]):
+		case i+1 < len(texts) && isUnderline(texts[i+1]) && sectionOf(s) != "":
 			l.level, l.title, lines[i+1].text = 2, s, ""
-		case sectionOf(s) != "" && (strings.HasPrefix(s, "**") || strings.HasPrefix(s, "__")):
+		case (strings.HasPrefix(s, "**") || strings.HasPrefix(s, "__")) && sectionOf(s) != "":
 			l.level, l.title = boldLevel, s
 		}
 	}
@@ -53,16 +48,25 @@ func readLines(texts []string) []line {
 }
 
 // blockEnd returns the line that closes a fence or comment opened on line i,
-// or -1. One that is never closed is text, so that it hides no section.
-func blockEnd(texts []string, i int) int {
+// or -1. One that is never closed is text, so that it hides no section; it is
+// noted in unclosed, so that its end is sought only once.
+func blockEnd(texts []string, i int, unclosed map[string]bool) int {
+	const comment = "<!--"
 	s := strings.TrimSpace(texts[i])
-	opened, comment := fence(s), strings.HasPrefix(s, "<!--")
-	for end := i; end < len(texts) && (comment || opened != ""); end++ {
+	opener := fence(s)
+	if strings.HasPrefix(s, comment) {
+		opener = comment
+	}
+	if opener == "" || unclosed[opener] {
+		return -1
+	}
+	for end := i; end < len(texts); end++ {
 		last := strings.TrimSpace(texts[end])
-		if comment && strings.Contains(last, "-->") || !comment && end > i && strings.HasPrefix(last, opened) && fence(last) == last {
+		if opener == comment && strings.Contains(last, "-->") || end > i && strings.HasPrefix(last, opener) && fence(last) == last {
 			return end
 		}
 	}
+	unclosed[opener] = true
 	return -1
 }
 
@@ -97,11 +101,13 @@ func letters(name string) string {
 	}, strings.ReplaceAll(name, "&", "and"))
 }
 
-// sectionOf returns the section that a title names, or "".
+// sectionOf returns the section that a title names, or "". A remark in
+// parentheses may follow the name.
 func sectionOf(title string) string {
 	if len(title) > 100 {
 		return ""
 	}
+	title, _, _ = strings.Cut(title, " (")
 	title = letters(title)
 	for _, b := range blanks {
 		if title == strings.ToLower(strings.ReplaceAll(b.section, " ", "")) {

@@ -13,21 +13,23 @@ type Packet struct {
 }
 
 // Parse reads a packet in any encoding and Markdown style. It reads no further
-// than a few times the longest valid packet.
+// than a valid packet could reach.
 func Parse(markdown string) Packet {
 	texts := strings.Split(text.Head(decode(markdown), 4*MaxChars), "\n")
 	p := split(readLines(texts))
-	if len(p.sections) > 0 {
+	// Models and chat windows put a fence around the whole packet.
+	isFence := func(s string) bool { return fence(strings.TrimSpace(s)) != "" }
+	opens := slices.IndexFunc(texts, isFence)
+	if opens < 0 || len(split(readLines(texts[:opens])).sections) > 0 {
 		return p
 	}
-	// Models and chat windows put a fence around the whole packet.
-	if first := slices.IndexFunc(texts, func(s string) bool { return fence(strings.TrimSpace(s)) != "" }); first >= 0 {
-		last := len(texts) - 1
-		for fence(strings.TrimSpace(texts[last])) == "" {
-			last--
-		}
-		texts[first] = ""
-		p = split(readLines(texts[:last]))
+	closes := len(texts) - 1
+	for !isFence(texts[closes]) {
+		closes--
+	}
+	texts[opens] = ""
+	if inner := split(readLines(texts[:closes])); len(inner.sections) > len(p.sections) {
+		return inner
 	}
 	return p
 }

@@ -81,7 +81,7 @@ type Facts struct {
 func Template(facts Facts) string {
 	known := map[string]string{
 		goal:          quote(facts.Goal),
-		sentinel:      strings.TrimLeft(oneLine(facts.Sentinel), "#`~ "),
+		sentinel:      strings.TrimLeft(oneLine(facts.Sentinel), "#`~< "),
 		kindLabel:     oneLine(facts.WorkspaceKind),
 		identityLabel: oneLine(facts.WorkspaceIdentity),
 		statusLabel:   string(facts.GoalStatus),
@@ -119,7 +119,7 @@ func oneLine(s string) string { return secret.Redact(text.Line(inert(s), 500)) }
 
 // inert removes what validation would refuse.
 func inert(s string) string {
-	raw := []byte(secret.Redact(text.Safe(s)))
+	raw := []byte(secret.Redact(decode(text.Safe(s))))
 	for i := range placeholders(string(raw)) {
 		raw[i] = '('
 	}

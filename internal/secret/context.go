@@ -43,21 +43,32 @@ func assignment(s string, i int) span {
 		in = func(c byte) bool { return isToken(c) || strings.IndexByte("!@#$^*?", c) >= 0 }
 	}
 	value := peek(s, start, in)
-	if after := s[start+len(value):]; standIn(value) || strings.IndexByte("=/~.", value[0]) >= 0 && switches(value) < 6 ||
-		strings.HasPrefix(after, "(") || strings.HasPrefix(after, "[") || strings.HasPrefix(after, "://") {
+	if !assigned(kind, s[start-1], value, s[start+len(value):]) {
 		return span{}
 	}
 	// A key with a prefix is found next, under its own name.
 	if word := skip(s, start, isAlnum); word > start && atWord(s, start, word).kind != "" {
 		return span{}
 	}
-	literal := isQuote(s[start-1]) || s[start-1] == '=' || !strings.ContainsAny(value, "._")
-	if kind == "password" && literal && len(value) >= 8 && switches(value) > 0 ||
-		len(value) >= 16 && switches(value) >= 4 ||
-		unbroken(value) >= 20 && switches(value) > 0 && (isQuote(s[start-1]) || s[start-1] == '=') {
-		return whole(kind, s, start, in)
+	return whole(kind, s, start, in)
+}
+
+// assigned tells a secret from the code, paths and words that such names also get.
+func assigned(kind string, before byte, value, after string) bool {
+	mixed := switches(value)
+	if mixed == 0 {
+		return false
 	}
-	return span{}
+	path := strings.IndexByte("=/~.", value[0]) >= 0 && mixed < 6
+	code := strings.HasPrefix(after, "(") || strings.HasPrefix(after, "[")
+	literal := isQuote(before) || before == '='
+	switch {
+	case path || code || strings.HasPrefix(after, "://") || standIn(value):
+		return false
+	case len(value) >= 16 && mixed >= 4, literal && unbroken(value) >= 20:
+		return true
+	}
+	return kind == "password" && len(value) >= 8 && (literal || !strings.ContainsAny(value, "._"))
 }
 
 // nameBefore returns, in lower case, the end of what stands before i and the marks.

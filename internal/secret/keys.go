@@ -70,10 +70,8 @@ func vendorKey(s string, start, end int) span {
 
 func (v *vendor) fits(body string) bool {
 	switch {
-	case len(body) < v.least || standIn(body):
+	case len(body) < v.least, v.prefix == "sk-" && !opaque(body), standIn(body):
 		return false
-	case v.prefix == "sk-":
-		return opaque(body)
 	case v.prefix == "AKIA" || v.prefix == "ASIA":
 		return len(body) == v.least
 	}
@@ -97,7 +95,7 @@ func privateKey(s string, start int) span {
 		return span{"private key", start, afterDashes(skip(s, end+body+len(dashes), label))}
 	}
 	for {
-		line := skip(s, end, func(c byte) bool { return c <= ' ' || c == '\\' })
+		line := skip(s, end, func(c byte) bool { return c <= ' ' || c == '\\' || c == '>' })
 		lineEnd := skip(s, line, isBase64)
 		if lineEnd-line < 16 {
 			return span{"private key", start, end}

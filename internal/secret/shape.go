@@ -64,8 +64,8 @@ func standIn(value string) bool {
 		return true
 	}
 	lower := strings.ToLower(value)
-	switch lower {
-	case "password", "pass", "passwd", "pwd", "secret", "token", "changeme", "xxx", "xxxx", "...", "…", "x-oauth-basic":
+	switch strings.TrimRight(lower, "12") {
+	case "password", "pass", "passwd", "pwd", "secret", "token", "changeme", "xxx", "xxxx", "xxxxx", "...", "…", "x-oauth-basic":
 		return true
 	}
 	return strings.HasPrefix(lower, "your") || strings.Contains(lower, "redacted") || strings.Contains(lower, "placeholder")
