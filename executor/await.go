@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 
 	"lernie/internal/family"
 	"lernie/internal/inbox"
@@ -91,8 +92,8 @@ func (r *run) whereWaiting() string {
 
 // hasNews reports whether the inbox holds anything that the loop would act on.
 func (r *run) hasNews() bool {
-	mail, _ := inbox.List(r.ws.InboxDir(r.id)) // the loop reports an unreadable inbox
-	return len(mail) > 0 && len(r.log.OpenCalls()) == 0 && !r.holdsMail() || r.hasOrders()
+	paths, _ := inbox.List(r.ws.InboxDir(r.id)) // the loop reports an unreadable inbox
+	return len(paths) > 0 && len(r.log.OpenCalls()) == 0 && (!r.holdsMail() || slices.ContainsFunc(r.peekMail(), isResult)) || r.hasOrders()
 }
 
 func (r *run) hasOrders() bool {

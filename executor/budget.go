@@ -7,6 +7,7 @@ import (
 
 	"lernie/internal/budget"
 	"lernie/internal/job"
+	"lernie/internal/provider"
 	"lernie/schemas"
 )
 
@@ -16,8 +17,12 @@ func (r *run) settleBudgets(agent schemas.Agent) error {
 	if child := r.job.Child; child != nil {
 		r.ledger.Root, r.ledger.Limits = child.Root, child.Budgets
 	}
-	if r.ledger.Limits.MaxCostUSD > 0 && r.model.Price(schemas.Usage{InputTokens: 1}).CostUSD == nil {
-		return fmt.Errorf("a cost budget cannot be kept, because %s has no price; give its provider `prices` in models.yaml, or bound tokens instead", r.model.Name)
+	return r.checkPrice(r.model)
+}
+
+func (r *run) checkPrice(model *provider.Model) error {
+	if r.ledger.Limits.MaxCostUSD > 0 && model.Prices == nil {
+		return fmt.Errorf("a cost budget cannot be kept, because %s has no price; give its provider `prices` in models.yaml, or bound tokens instead", model.Name)
 	}
 	return nil
 }
@@ -26,7 +31,7 @@ func (r *run) settleBudgets(agent schemas.Agent) error {
 // by the operator or by a message that was accepted, so it is never refused.
 func (r *run) takeSeat() (err error) {
 	if r.job.Child != nil {
-		r.seat, err = r.ledger.Seat(!r.job.New)
+		r.seat, err = r.ledger.Seat(!r.job.New || r.job.Birth().Parent == "")
 	}
 	return err
 }

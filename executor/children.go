@@ -25,16 +25,14 @@ import (
 // dispatch makes and starts a child.
 func (r *run) dispatch(ctx context.Context, order plug.Child) error {
 	role := cmp.Or(order.Role, config.Worker)
-	if err := cmp.Or(inbox.CheckText("goal", order.Goal), r.config.CheckRole(role), r.ws.CheckName(order.Name),
-		budget.CheckDepth(r.ledger.Limits, r.depth()), r.ledger.CheckSeat()); err != nil {
-		return err
+	if !order.Successor {
+		if err := cmp.Or(inbox.CheckText("goal", order.Goal), r.config.CheckRole(role), r.ws.CheckName(order.Name),
+			budget.CheckDepth(r.ledger.Limits, r.depth()), r.ledger.CheckSeat()); err != nil {
+			return err
+		}
 	}
 	files, err := r.currentFiles(ctx)
 	if err != nil {
-		return err
-	}
-	r.log.AddChild(order.ID, transcript.Child{Base: hexOf(files)}, order.Goal)
-	if err := r.log.Sync(); err != nil {
 		return err
 	}
 	start := r.childJob(order.ID)
@@ -43,7 +41,16 @@ func (r *run) dispatch(ctx context.Context, order plug.Child) error {
 	start.Child.Birth = &job.Birth{
 		Parent: r.id, Role: role, From: order.From, Config: r.log.Agent.Config, Files: hexOf(files), Project: r.log.Agent.Project,
 	}
-	r.watchInbox()
+	if birth := start.Child.Birth; order.Successor {
+		birth.Parent, birth.Predecessor, birth.Title, birth.Wall = "", r.id, order.Title, r.log.Wall()
+		start.Budgets = r.log.Agent.Budgets
+	} else {
+		r.log.AddChild(order.ID, transcript.Child{Base: hexOf(files)}, order.Goal)
+		r.watchInbox()
+	}
+	if err := r.log.Sync(); err != nil {
+		return err
+	}
 	return r.children.start(start)
 }
 
@@ -83,11 +90,11 @@ func (r *run) deliverResult(ctx context.Context, result schemas.Mail) (schemas.M
 	if err != nil {
 		return result, err
 	}
-	tip, err := r.ws.Tip(result.From)
+	child, err := family.Read(r.ws, result.From)
 	if err != nil {
 		return result, err
 	}
-	if tip.Hash.String() == result.TerminalRef {
+	if child.Terminal.Hash.String() == result.TerminalRef {
 		record.Reported = result.TerminalRef
 	}
 	if result.Epitaph == schemas.EpitaphFinal {

@@ -19,9 +19,9 @@ func (r *run) work() schemas.Outcome {
 			err = r.attend(r.halt.asked)
 		}
 		outcome := r.outcomeOf(err)
-		if outcome.State == schemas.Failed {
+		if outcome.State != schemas.Waiting {
 			for range r.log.OpenCalls() {
-				r.log.AddResult(schemas.Text("not run: the run failed"), true)
+				r.log.AddResult(schemas.Text("not run: the run ended as "+string(outcome.State)), true)
 			}
 		}
 		r.closeAsk(string(outcome.State))

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"slices"
 
 	"lernie/internal/inbox"
 	"lernie/internal/tool"
@@ -83,7 +82,7 @@ func (r *run) signOff(call transcript.Call) (mayRun bool, err error) {
 	if call.Name == askTool {
 		return false, r.question(call)
 	}
-	if r.log.Asking == nil && !slices.Contains(r.config.Workflow.Approve, call.Name) {
+	if r.log.Asking == nil && !schemas.NamesTool(r.config.Workflow.Approve, call.Name) {
 		return true, nil
 	}
 	order, err := r.stand(schemas.Ask{Kind: schemas.AskCall, Tool: call.Name, Input: call.Input})
@@ -169,6 +168,7 @@ func (r *run) reviewPlan() error {
 	return r.enact(order)
 }
 
+// settleReadOnly counts a root that another agent runs, which is a successor on trial.
 func (r *run) settleReadOnly() {
-	r.readOnly.Store(r.planning() || r.job.Child != nil && r.job.Child.ReadOnly)
+	r.readOnly.Store(r.planning() || r.job.Child != nil && (r.job.Child.ReadOnly || r.log.Agent.Parent == ""))
 }

@@ -50,6 +50,9 @@ func execute(link *job.Link, features []plug.Feature, report func(schemas.Progre
 		r.hooks = append(r.hooks, feature(socket{r}))
 	}
 	r.halt.listen(link, r.ws.RunDir(r.id))
+	if link.Job.Compact {
+		return r.compactIdle()
+	}
 	if link.Job.New {
 		err = r.create()
 	} else {
@@ -69,6 +72,9 @@ func execute(link *job.Link, features []plug.Feature, report func(schemas.Progre
 
 	outcome := r.work()
 	final := schemas.Progress{Type: schemas.ProgressOutcome, ID: r.id, State: outcome.State, Detail: outcome.Detail, Usage: &r.log.Spend}
+	if r.halt.asked.Err() == nil {
+		final.Successor = outcome.Successor
+	}
 	if asking := r.log.Asking; link.Job.Child == nil && (outcome.State == schemas.Done || asking != nil && asking.Kind == schemas.AskPlan) {
 		final.Answer = new(r.log.Answer())
 	}

@@ -32,29 +32,12 @@ func (r *run) askModel(ctx context.Context) error {
 	r.log.Steps = step
 	r.report(schemas.Progress{Type: schemas.ProgressStep, Step: step})
 
-	retry := r.config.Workflow.Retry
-	request := &provider.Request{System: r.log.Soul, Tools: r.log.Tools, Messages: r.log.Messages(), IdleTimeout: retry.IdleTimeout}
-	var overspent error
-	attempts, giveUp := context.WithCancel(ctx)
-	defer giveUp()
-	reply, err := r.model.Call(attempts, request, provider.Attempts{
-		Max: retry.MaxAttempts,
-		Emit: func(event schemas.Event) {
-			stream.Add(event)
-			if event.Type == schemas.EventRetry && overspent != nil {
-				giveUp()
-				return
-			}
-			r.relay(event)
-		},
-		Spent: func(usage schemas.Usage) {
-			spend := r.model.Price(usage)
-			r.log.Spend, overspent = r.log.Spend.Plus(spend), r.ledger.Spend(spend)
-			if usage.Total() > 0 {
-				r.log.ContextUsed = usage.Total()
-			}
-		},
-	})
+	request := &provider.Request{System: r.log.Soul, Tools: r.log.Tools, Messages: r.log.Messages()}
+	counted := 0
+	reply, err := r.call(ctx, r.model, request, func(event schemas.Event) {
+		stream.Add(event)
+		r.relay(event)
+	}, &counted)
 	if err := stream.Close(); err != nil {
 		r.notify(fmt.Sprintf("the stream of step %d was not saved: %v", step, err))
 	}
@@ -64,16 +47,44 @@ func (r *run) askModel(ctx context.Context) error {
 		waiting := schemas.Outcome{State: schemas.Waiting, Where: r.beforeNextStep(), Detail: pending.Error()}
 		return cmp.Or(os.RemoveAll(steps.Dir(r.ws.StepsDir(r.id), step)), r.ledger.ReturnStep(), error(&ending{Outcome: waiting}))
 	}
+	where := fmt.Sprintf("during step %d: the model call", step)
 	switch {
 	case err != nil && ctx.Err() != nil:
-		return r.stopped(fmt.Sprintf("during step %d: the model call", step))
-	case err != nil && attempts.Err() != nil:
-		return unlessExhausted(overspent, fmt.Sprintf("during step %d: the model call", step))
+		return r.stopped(where)
+	case provider.IsOverflow(err):
+		return r.overflowed(ctx, err)
 	case err != nil:
-		return err
+		return unlessExhausted(err, where)
 	}
+	r.count(counted, reply)
 	r.report(schemas.Progress{Type: schemas.ProgressUsage, Step: step, Usage: &reply.Usage})
 	return r.accept(reply)
+}
+
+// call asks a model with the config's retries, and accounts for every attempt. It
+// tries no more once a budget is spent. counted, if given, gets the last attempt's tokens.
+func (r *run) call(ctx context.Context, model *provider.Model, request *provider.Request, emit func(schemas.Event), counted *int) (schemas.Reply, error) {
+	var overspent error
+	ctx, giveUp := context.WithCancelCause(ctx)
+	defer giveUp(nil)
+	request.IdleTimeout = r.config.Workflow.Retry.IdleTimeout
+	return model.Call(ctx, request, provider.Attempts{
+		Max: r.config.Workflow.Retry.MaxAttempts,
+		Emit: func(event schemas.Event) {
+			if event.Type == schemas.EventRetry && overspent != nil {
+				giveUp(overspent)
+				return
+			}
+			emit(event)
+		},
+		Spent: func(usage schemas.Usage) {
+			spend := model.Price(usage)
+			r.log.Spend, overspent = r.log.Spend.Plus(spend), r.ledger.Spend(spend)
+			if counted != nil {
+				*counted = usage.Total()
+			}
+		},
+	})
 }
 
 func (r *run) providerOptions(role string) provider.Options {

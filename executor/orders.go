@@ -28,10 +28,18 @@ func (r *run) takeOrders(ctx context.Context) error {
 			if err = r.dispatchForOperator(ctx, *order.Dispatch); ctx.Err() != nil {
 				return nil // the order stays, unless the next run finds it done
 			}
+		case order.Compact:
+			if err := r.compactAsOrdered(ctx); r.outcomeOf(err).State == schemas.Failed {
+				r.notify(err.Error()) // the run needed no room
+			} else if err != nil {
+				return errors.Join(err, order.Done())
+			}
 		case order.Verdict != nil && r.log.Asking != nil && order.Verdict.Ask == r.log.Asking.ID:
 			continue
 		case order.Verdict != nil && order.Verdict.Feedback != "":
 			r.notify("a verdict came after its gate was settled, and was dropped: " + order.Verdict.Feedback)
+		default:
+			err = r.passOrder(order.Order)
 		}
 		if err == nil {
 			err = order.Done()

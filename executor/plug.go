@@ -48,6 +48,34 @@ func (s socket) Dispatch(ctx context.Context, child plug.Child) error {
 	return s.r.dispatch(ctx, child)
 }
 
+func (s socket) HasChildren() bool {
+	return s.r.hasChildren() || slices.ContainsFunc(s.r.peekMail(), isResult)
+}
+
+// eachHook calls one kind of hook of every feature, until one returns an error.
+func (r *run) eachHook(of func(plug.Hooks) func() error) error {
+	for _, hooks := range r.hooks {
+		if hook := of(hooks); hook != nil {
+			if err := hook(); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (r *run) beginFeatures() error {
+	return r.eachHook(func(hooks plug.Hooks) func() error { return hooks.Begin })
+}
+
+// passOrder offers an order to the features, and makes what they commit durable.
+func (r *run) passOrder(order inbox.Order) error {
+	if slices.ContainsFunc(r.hooks, func(hooks plug.Hooks) bool { return hooks.Order != nil && hooks.Order(order) }) {
+		return r.log.Sync()
+	}
+	return nil
+}
+
 func (r *run) pluggedTool(name string) tool.Func {
 	for _, hooks := range r.hooks {
 		if hooks.Tool != nil {
@@ -101,9 +129,11 @@ func (r *run) review(ctx context.Context) error {
 }
 
 // settled reports whether nothing is on its way to the model.
-func (r *run) settled() bool {
+func (r *run) settled() bool { return !r.hasChildren() && !r.hasNews() }
+
+func (r *run) hasChildren() bool {
 	waiting, _ := r.waitingChildren() // the run's conclusion reports any error
-	return len(waiting) == 0 && len(r.children.list()) == 0 && !r.hasNews()
+	return len(waiting) > 0 || len(r.children.list()) > 0
 }
 
 func (r *run) endFeatures() {

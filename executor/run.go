@@ -41,6 +41,8 @@ type run struct {
 	// cutReplies counts the replies in a row that the output limit cut.
 	cutReplies int
 
+	crowding crowding
+
 	hooks []plug.Hooks
 	// reviewed is set once the model's last word has passed every feature.
 	reviewed bool
@@ -87,6 +89,10 @@ func (r *run) loop(ctx context.Context) error {
 		if await, err := r.beforeStep(ctx); await || err != nil {
 			return err
 		}
+		if err := r.makeRoom(ctx); err != nil {
+			return err
+		}
+		r.watchHealth()
 		if err := r.askModel(ctx); err != nil {
 			return err
 		}

@@ -13,8 +13,10 @@ import (
 	"lernie/gitstore"
 	"lernie/internal/budget"
 	"lernie/internal/config"
+	"lernie/internal/family"
 	"lernie/internal/inbox"
 	"lernie/internal/job"
+	"lernie/internal/plug"
 	"lernie/internal/provider"
 	"lernie/internal/supervise"
 	"lernie/internal/tool"
@@ -58,6 +60,7 @@ func (r *run) create() (err error) {
 		r.config, err = config.LoadTip(r.ws.Store, r.job.Config)
 	} else {
 		agent.Parent, agent.Role, goal.From = birth.Parent, birth.Role, birth.From
+		agent.Predecessor, agent.Title = birth.Predecessor, birth.Title
 		r.config, err = config.Load(r.ws.Store, plumbing.NewHash(birth.Config))
 	}
 	if err != nil {
@@ -87,20 +90,23 @@ func (r *run) create() (err error) {
 	if err != nil {
 		return err
 	}
-	return r.openBudgets()
+	if birth != nil {
+		r.log.AddWall(birth.Wall)
+	}
+	return cmp.Or(r.openBudgets(), r.beginFeatures())
 }
 
 // reopen goes on with an agent, or returns lockfd.ErrHeld once the job's message
 // is safe with the executor that has it.
 func (r *run) reopen() error {
-	undelivered := r.job.Text != ""
+	undelivered, mail := r.job.Text != "", r.message()
 	err := r.takeLock()
 	if errors.Is(err, lockfd.ErrHeld) && r.job.Reconfigures() {
 		return r.ws.BusyError(r.id)
 	}
 	if errors.Is(err, lockfd.ErrHeld) && undelivered {
 		// That executor may have looked in its inbox for the last time already.
-		if err = r.deposit(); err == nil {
+		if err = r.deposit(mail); err == nil {
 			undelivered, err = false, r.takeLock()
 		}
 	}
@@ -110,15 +116,19 @@ func (r *run) reopen() error {
 	if r.log, err = transcript.Open(r.ws, r.id); err != nil {
 		return err
 	}
-	if parent := r.log.Agent.Parent; parent != "" && r.job.Child == nil && r.ws.Exists(parent) {
-		return fmt.Errorf("agent %s is a child, which only the executor of its parent %s may run", r.id, parent)
+	if refusal := r.admit(); refusal != nil {
+		// A message that is gone from the inbox has followed a handoff.
+		if r.job.Text != "" && !undelivered && os.Remove(inbox.Path(r.ws.InboxDir(r.id), mail.ID)) != nil {
+			return lockfd.ErrHeld
+		}
+		return refusal
 	}
 	reconfigure, err := r.regovern()
 	if err != nil {
 		return err
 	}
 	if undelivered {
-		if err := r.deposit(); err != nil {
+		if err := r.deposit(mail); err != nil {
 			return err
 		}
 	}
@@ -129,7 +139,21 @@ func (r *run) reopen() error {
 		return err
 	}
 	reconfigure()
-	return r.log.Sync()
+	if err := r.log.Sync(); err != nil {
+		return err
+	}
+	return cmp.Or(r.beginFeatures(), r.log.Sync())
+}
+
+// admit refuses an old agent that this job may not run.
+func (r *run) admit() error {
+	if parent := r.log.Agent.Parent; parent != "" && r.job.Child == nil && r.ws.Exists(parent) {
+		return fmt.Errorf("agent %s is a child, which only the executor of its parent %s may run", r.id, parent)
+	}
+	if err := family.CheckAwake(r.ws, r.log.Head); err != nil {
+		return err
+	}
+	return r.eachHook(func(hooks plug.Hooks) func() error { return hooks.Admit })
 }
 
 // message is the job's text, as mail.
@@ -139,7 +163,7 @@ func (r *run) message() schemas.Mail {
 	return mail
 }
 
-func (r *run) deposit() error { return inbox.Deposit(r.ws.InboxDir(r.id), r.message()) }
+func (r *run) deposit(mail schemas.Mail) error { return inbox.Deposit(r.ws.InboxDir(r.id), mail) }
 
 func (r *run) takeLock() (err error) {
 	if r.lock, err = r.ws.Lock(r.id); err == nil {
@@ -156,6 +180,7 @@ func (r *run) govern(agent schemas.Agent, model string) (_ schemas.Agent, err er
 	if err := r.checkSandbox(); err != nil {
 		return agent, err
 	}
+	agent.ContextPolicy = r.config.Workflow.Context
 	agent.Budgets = budget.Merge(agent.Budgets, r.job.Budgets)
 	if err := cmp.Or(r.settleBudgets(agent), r.takeSeat()); err != nil {
 		return agent, err

@@ -29,11 +29,16 @@ type Agent struct {
 	Model     string    `json:"model"`  // provider/model
 	CreatedAt time.Time `json:"created_at"`
 	// ContextWindow is the model's, in tokens, as known when it was chosen.
-	ContextWindow int     `json:"context_window"`
-	Project       Project `json:"project,omitzero"`
+	ContextWindow int `json:"context_window"`
+	// ContextPolicy is the config's, so that a status need not load that.
+	ContextPolicy ContextPolicy `json:"context_policy"`
+	Project       Project       `json:"project,omitzero"`
 	// ForkedFrom is the agent whose history this one shares, if any.
 	ForkedFrom string `json:"forked_from,omitempty"`
-	Plan       Plan   `json:"plan,omitempty"`
+	// Predecessor is the agent that handed its work to this one, if any.
+	Predecessor string `json:"predecessor,omitempty"`
+	Title       string `json:"title,omitempty"`
+	Plan        Plan   `json:"plan,omitempty"`
 	// Budgets are the flags that a root agent was given for its tree.
 	Budgets BudgetOverrides `json:"budgets,omitzero"`
 }
@@ -64,6 +69,8 @@ type Outcome struct {
 	Detail  string    `json:"detail,omitempty"`
 	Step    int       `json:"step"`
 	EndedAt time.Time `json:"ended_at"`
+	// Successor is the agent to which an archived one handed its work.
+	Successor string `json:"successor,omitempty"`
 }
 
 // Status is what `lernie status --json` prints.
@@ -81,12 +88,20 @@ type Status struct {
 	CreatedAt time.Time `json:"created_at"`
 	// Queued counts the mail that is not delivered yet.
 	Queued int `json:"queued"`
+	// These three tie the agents of a handoff together.
+	Title       string `json:"title,omitempty"`
+	Predecessor string `json:"predecessor,omitempty"`
+	Successor   string `json:"successor,omitempty"`
 	// Asking lists the gates at which the agent and its descendants wait.
 	Asking []Ask `json:"asking,omitempty"`
 }
 
 // Context says how full the model's window is, in tokens.
 type Context struct {
-	Used   int `json:"used"`
-	Window int `json:"window"`
+	Used        int `json:"used"`
+	Window      int `json:"window"`
+	Compactions int `json:"compactions"`
+	// Decision is continue, checkpoint, handoff-needs-authorization, handoff-ready
+	// or handoff-deferred.
+	Decision string `json:"decision"`
 }

@@ -21,6 +21,8 @@ const (
 	ProgressAsk        ProgressType = "ask"         // ask: the agent or a descendant has come to a gate
 	ProgressVerdict    ProgressType = "verdict"     // id, text: the gate with this id is settled, and how
 	ProgressAnswer     ProgressType = "answer"      // step, answer, usage: a turn is over, and the run stays open
+	ProgressSummary    ProgressType = "summary"     // model, text: a compaction is committed
+	ProgressHandoff    ProgressType = "handoff"     // id, successor: the run goes on as the successor's, from a new agent line
 	ProgressNotice     ProgressType = "notice"      // text: something the operator should know
 	ProgressOutcome    ProgressType = "outcome"     // id, state, detail, answer, usage
 )
@@ -40,5 +42,7 @@ type Progress struct {
 	Detail  string          `json:"detail,omitempty"`
 	Answer  *string         `json:"answer,omitempty"`
 	Usage   *Spend          `json:"usage,omitempty"`
-	Ask     *Ask            `json:"ask,omitempty"`
+	// Successor is the agent that goes on after a handoff.
+	Successor string `json:"successor,omitempty"`
+	Ask       *Ask   `json:"ask,omitempty"`
 }

@@ -49,7 +49,7 @@ func verdictCommand(ruling inbox.Ruling, cmd *cobra.Command) *cobra.Command {
 		if err != nil {
 			return err
 		}
-		flags.verdict = true
+		flags.queued = "the tree is running, and has your verdict"
 		return flags.follow(ws, routed)
 	}
 	return cmd

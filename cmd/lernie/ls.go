@@ -24,12 +24,16 @@ func lsCommand() *cobra.Command {
 		ValidArgsFunction: completeRepo,
 	}
 	asJSON := jsonFlag(cmd)
+	all := cmd.Flags().BoolP("all", "a", false, "list archived agents too")
 	cmd.RunE = func(_ *cobra.Command, args []string) error {
 		ws, err := openRepo(args)
 		if err != nil {
 			return err
 		}
 		statuses, err := control.List(ws)
+		if !*all {
+			statuses = control.Unarchived(statuses)
+		}
 		switch {
 		case err != nil:
 			return err

@@ -16,8 +16,8 @@ type runFlags struct {
 	job.Job
 	detach bool
 	json   *bool
-	// verdict is set by the verbs that settle a gate.
-	verdict bool
+	// queued, if set, is what the verb says when a running tree takes its request.
+	queued string
 }
 
 func addRunFlags(cmd *cobra.Command) *runFlags {

@@ -53,8 +53,8 @@ func (v *runView) show(progress schemas.Progress) {
 
 func (v *runView) whyNotFollowed() string {
 	switch {
-	case v.verdict:
-		return "the tree is running, and has your verdict"
+	case v.queued != "":
+		return v.queued
 	case v.routed.Start == nil && !v.routed.Queued:
 		return "its parent is running, and wakes it"
 	case v.Text != "":

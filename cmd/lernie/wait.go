@@ -44,7 +44,7 @@ for done, 1 for failed or crashed, 3 for waiting, 4 for exhausted and 5 for stop
 			err = render.JSON(os.Stdout, result)
 		default:
 			_, err = fmt.Print(render.Paragraph(result.Answer))
-			explain(ws, id, status.State, status.Detail)
+			explain(ws, status.ID, status.State, status.Detail)
 		}
 		if err != nil {
 			return err

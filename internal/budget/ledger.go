@@ -32,9 +32,14 @@ func (l Ledger) Open() error {
 	if !l.metered() {
 		return nil
 	}
-	members, err := family.Walk(l.Workspace, l.Root)
-	if err != nil {
-		return err
+	// A handoff is no way around a budget.
+	var members []family.Member
+	for root := l.Root; root != "" && l.Workspace.Exists(root); {
+		tree, err := family.Walk(l.Workspace, root)
+		if err != nil {
+			return err
+		}
+		members, root = append(members, tree...), tree[0].Agent.Predecessor
 	}
 	var total Used
 	for _, member := range members {

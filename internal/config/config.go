@@ -23,6 +23,8 @@ const (
 	Default = "default"
 	// Worker is the role of an agent that was given no other.
 	Worker = "worker"
+	// Compactor is the role that writes summaries.
+	Compactor = "compactor"
 	// Auto stands for the model that this machine picks.
 	Auto = "auto"
 	// RefPrefix starts the name of every config branch.
@@ -126,7 +128,7 @@ func (c *Config) parse(read readFunc) (err error) {
 	if raw, err = read.optional("providers.yaml"); err != nil {
 		return err
 	}
-	c.roles, err = parseRoles("providers.yaml", raw, names)
+	c.roles, err = parseRoles("providers.yaml", raw, withServers(names, c.Workflow.MCP))
 	return err
 }
 

@@ -29,7 +29,7 @@ func Dispatch(ws *workspace.Workspace, parent string, order inbox.Dispatch) (sta
 	if err == nil && routed.Start != nil {
 		err = front.Detach(ws, *routed.Start, func(schemas.Progress) {})
 	}
-	return err == nil && awaitCommit(ws, order.Child, gitstore.Hash{}), err
+	return err == nil && awaitCommit(ws, order.Child, gitstore.Hash{}, startPatience), err
 }
 
 // checkDispatch refuses at once what the parent would refuse later.

@@ -30,7 +30,7 @@ func Read(ctx context.Context, ws *workspace.Workspace, id string, follow bool, 
 		if err != nil {
 			return schemas.Status{}, err
 		}
-		entries, err := transcript.Entries(ws.Store, ws.Store.Tree(tip.Tree), seen)
+		entries, err := transcript.Timeline(ws.Store, tip, seen)
 		if err != nil {
 			return schemas.Status{}, err
 		}

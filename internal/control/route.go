@@ -58,7 +58,13 @@ func route(ws *workspace.Workspace, order job.Job, leave func(inboxDir string) e
 		return Routed{}, err
 	}
 	root, queued := lineage[len(lineage)-1], ws.Running(order.Agent)
+	top, err := family.Read(ws, root)
+	if err == nil {
+		err = family.CheckAwake(ws, top.Head)
+	}
 	switch {
+	case err != nil:
+		return Routed{}, err
 	case order.Reconfigures() && queued:
 		return Routed{}, ws.BusyError(order.Agent)
 	case order.Budgets != schemas.BudgetOverrides{} && ws.Running(root):
@@ -71,7 +77,7 @@ func route(ws *workspace.Workspace, order job.Job, leave func(inboxDir string) e
 	}
 	if reached {
 		if !queued {
-			awaitCommit(ws, order.Agent, before)
+			awaitCommit(ws, order.Agent, before, startPatience)
 		}
 		return Routed{Queued: queued}, nil
 	}
@@ -84,12 +90,12 @@ func route(ws *workspace.Workspace, order job.Job, leave func(inboxDir string) e
 
 // awaitCommit reports whether an agent's branch moved on from a commit in time,
 // so that whoever looks next finds it running.
-func awaitCommit(ws *workspace.Workspace, id string, before gitstore.Hash) bool {
+func awaitCommit(ws *workspace.Workspace, id string, before gitstore.Hash, patience time.Duration) bool {
 	moved := func() bool {
 		now, _ := ws.Store.Ref(workspace.Ref(id)) // zero, until it exists
 		return cmp.Or(now, before) != before
 	}
-	ctx, cancel := context.WithTimeout(context.Background(), startPatience)
+	ctx, cancel := context.WithTimeout(context.Background(), patience)
 	defer cancel()
 	for changes := watchBranches(ctx, ws, id); !moved(); {
 		select {

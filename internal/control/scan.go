@@ -7,6 +7,7 @@ import (
 	"lernie/executor"
 	"lernie/internal/family"
 	"lernie/internal/front"
+	"lernie/internal/handoff"
 	"lernie/internal/inbox"
 	"lernie/internal/job"
 	"lernie/internal/workspace"
@@ -34,6 +35,12 @@ func Scan(ws *workspace.Workspace, resume bool) (Scanned, error) {
 	statuses, err := List(ws)
 	errs := []error{err}
 	for _, status := range statuses {
+		if status.Predecessor != "" && status.State != schemas.Archived {
+			errs = append(errs, about(status.ID, handoff.Tidy(ws, status.ID)))
+			if now, err := Status(ws, status.ID); err == nil {
+				status = now
+			}
+		}
 		// A child may have died between its outcome and its result.
 		if status.State == schemas.Crashed || status.State != schemas.Running && status.Parent != "" {
 			buried, err := executor.Bury(ws, status.ID, nil)

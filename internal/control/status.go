@@ -14,6 +14,7 @@ import (
 
 	"lernie/gitstore"
 	"lernie/internal/family"
+	"lernie/internal/health"
 	"lernie/internal/inbox"
 	"lernie/internal/text"
 	"lernie/internal/transcript"
@@ -33,13 +34,16 @@ func Status(ws *workspace.Workspace, id string) (schemas.Status, error) {
 }
 
 // Wait blocks until an agent is not running, and returns its status and the
-// commit at which the run ended.
+// commit at which the run ended. After a handoff it waits for the successor.
 func Wait(ws *workspace.Workspace, id string) (schemas.Status, gitstore.Commit, error) {
 	tip, _, err := look(ws, id, lockfd.AwaitShare)
 	if err != nil {
 		return schemas.Status{}, tip, err
 	}
 	status, err := statusAt(ws, id, tip, false)
+	if successor := heir(ws, status); successor != "" {
+		return Wait(ws, successor)
+	}
 	return status, tip, err
 }
 
@@ -72,14 +76,14 @@ func statusAt(ws *workspace.Workspace, id string, tip gitstore.Commit, running b
 	agent := head.Agent
 	status := schemas.Status{
 		ID: id, Name: agent.Name, Parent: agent.Parent, Model: agent.Model, Steps: head.Steps, Usage: head.Spend,
-		Context: schemas.Context{Used: head.ContextUsed, Window: agent.ContextWindow},
-		Goal:    text.Line(string(goal), 200), CreatedAt: agent.CreatedAt, Queued: len(queued),
+		Context: contextOf(ws, family.Member{Head: head, Tree: tree}, running), Title: agent.Title, Predecessor: agent.Predecessor,
+		Goal: text.Line(string(goal), 200), CreatedAt: agent.CreatedAt, Queued: len(queued),
 	}
 	if err == nil && (head.Outcome == nil || running || head.Outcome.State == schemas.Waiting) {
 		status.Asking, err = asksOf(ws, family.Member{Head: head, Tree: tree})
 	}
 	if head.Outcome != nil && !running {
-		status.State, status.Detail = head.Outcome.State, head.Outcome.Detail
+		status.State, status.Detail, status.Successor = head.Outcome.State, head.Outcome.Detail, head.Outcome.Successor
 		return status, err
 	}
 	status.Steps = steps.Last(ws.StepsDir(id), head.Steps)
@@ -89,6 +93,21 @@ func statusAt(ws *workspace.Workspace, id string, tip gitstore.Commit, running b
 		status.State, status.Detail = schemas.Running, subject
 	}
 	return status, err
+}
+
+func contextOf(ws *workspace.Workspace, agent family.Member, running bool) schemas.Context {
+	signals := health.Of(agent.Agent, agent.ContextUsed, agent.Compactions)
+	if agent.Asking != nil || running && agent.Kind == transcript.KindModel {
+		signals.Unsafe = append(signals.Unsafe, "an open call")
+	}
+	if running {
+		for child, err := range family.Children(ws, agent.Agent.ID, agent.Tree) {
+			if err == nil && child.Outcome == nil {
+				signals.Unsafe = append(signals.Unsafe, "a running child")
+			}
+		}
+	}
+	return schemas.Context{Used: signals.Used, Window: signals.Window, Compactions: signals.Compactions, Decision: string(health.Assess(signals).Decision)}
 }
 
 // asksOf returns the gates of an agent and its descendants. Only a child whose run

@@ -21,11 +21,15 @@ type Stopped struct {
 
 // Stop ends the runs of an agent and its descendants, and returns once their
 // locks are free and their processes gone. With nothing running it records nothing.
+// After a handoff it stops the successor.
 func Stop(ws *workspace.Workspace, id string, request job.Stop) (stopped Stopped, err error) {
 	if stopped.WasRunning, err = ws.Terminate(id, request); err != nil {
 		return stopped, err
 	}
 	stopped.Status, err = Status(ws, id)
+	if successor := heir(ws, stopped.Status); successor != "" {
+		return Stop(ws, successor, request)
+	}
 	// A run that recorded any of the other outcomes has swept, and found nothing.
 	if err != nil || stopped.State != schemas.Crashed && stopped.State != schemas.Failed {
 		return stopped, err

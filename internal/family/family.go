@@ -3,24 +3,31 @@
 package family
 
 import (
+	"fmt"
 	"iter"
 
 	"lernie/gitstore"
 	"lernie/internal/inbox"
 	"lernie/internal/transcript"
 	"lernie/internal/workspace"
+	"lernie/schemas"
 )
 
 // Member is an agent as of its last commit.
 type Member struct {
 	transcript.Head
-	Tip  gitstore.Commit
-	Tree *gitstore.Tree
+	Tip gitstore.Commit
+	// Terminal is the commit at which its last run ended, if it has.
+	Terminal gitstore.Commit
+	Tree     *gitstore.Tree
 }
 
 // Read reads an agent, its conversation aside.
 func Read(ws *workspace.Workspace, id string) (member Member, err error) {
 	if member.Tip, err = ws.Tip(id); err != nil {
+		return member, err
+	}
+	if member.Terminal, err = transcript.Terminal(ws.Store, member.Tip); err != nil {
 		return member, err
 	}
 	member.Tree = ws.Store.Tree(member.Tip.Tree)
@@ -73,6 +80,18 @@ func Lineage(ws *workspace.Workspace, id string) ([]string, error) {
 		}
 		ids = append(ids, agent.Parent)
 	}
+}
+
+// CheckAwake refuses an archived agent.
+func CheckAwake(ws *workspace.Workspace, agent transcript.Head) error {
+	id, outcome := agent.Agent.ID, agent.Outcome
+	switch {
+	case outcome == nil || outcome.State != schemas.Archived:
+		return nil
+	case outcome.Successor != "":
+		return fmt.Errorf("agent %s is archived; turn to its successor %s, or bring it back with `%s`", id, outcome.Successor, ws.Command("unarchive", id))
+	}
+	return fmt.Errorf("agent %s is archived; bring it back with `%s`", id, ws.Command("unarchive", id))
 }
 
 // Rouse has leave put something in an agent's inbox, and asks each idle ancestor

@@ -67,7 +67,7 @@ func Reported(ws *workspace.Workspace, child Member) (bool, error) {
 // resultOf returns a result's front matter. Its id comes from the terminal
 // commit alone, so whoever deposits it makes the same file.
 func resultOf(child Member) (result schemas.Mail, ended bool) {
-	result = schemas.Mail{From: child.Agent.ID, Epitaph: schemas.EpitaphDied, TerminalRef: child.Tip.Hash.String(), DepositedAt: child.Tip.Time.UTC()}
+	result = schemas.Mail{From: child.Agent.ID, Epitaph: schemas.EpitaphDied, TerminalRef: child.Terminal.Hash.String(), DepositedAt: child.Terminal.Time.UTC()}
 	if outcome := child.Outcome; outcome != nil {
 		result.Epitaph, result.DepositedAt = epitaphs[outcome.State], outcome.EndedAt
 	}

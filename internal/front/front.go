@@ -34,23 +34,37 @@ func Run(ws *workspace.Workspace, order job.Job, report func(schemas.Progress)) 
 
 func attend(ws *workspace.Workspace, order job.Job, relay *relay) (status int, err error) {
 	alone := !supervise.InheritedChildren()
-	if adoptErr := supervise.Adopt(func() { status, err = follow(ws, order, relay, alone) }); adoptErr != nil {
+	if adoptErr := supervise.Adopt(func() { status, err = followAll(ws, order, relay, alone) }); adoptErr != nil {
 		return 0, adoptErr
 	}
 	return status, err
 }
 
-func follow(ws *workspace.Workspace, order job.Job, relay *relay, alone bool) (int, error) {
+// followAll goes on with the successor after each handoff.
+func followAll(ws *workspace.Workspace, order job.Job, events *relay, alone bool) (int, error) {
 	signals := catchSignals()
-	defer close(signals)
 	defer signal.Stop(signals)
+	for {
+		status, err := follow(ws, order, events, signals, alone)
+		if events.handoff == nil || err != nil {
+			return status, err
+		}
+		successor := events.handoff.Successor
+		events.report(schemas.Progress{Type: schemas.ProgressHandoff, ID: order.Agent, Successor: successor})
+		order = job.Job{Workspace: order.Workspace, Given: order.Given, Agent: successor, Attended: order.Attended, Stay: order.Stay}
+		events = &relay{report: events.report}
+	}
+}
+
+func follow(ws *workspace.Workspace, order job.Job, relay *relay, signals <-chan os.Signal, alone bool) (int, error) {
 	executor, err := job.Start(spawner(), job.ExecutorVerb, order, os.Stderr, nil)
 	if err != nil {
 		return 0, err
 	}
 	defer executor.Close()
 	identity, _ := supervise.Inspect(executor.PID()) // if it is gone already, no stop was meant for it
-	go forward(signals, executor)
+	asked := make(chan bool, 1)
+	go func() { asked <- forward(signals, executor) }()
 
 	// The sweep must not wait for a reader of our output.
 	swept := make(chan error, 1)
@@ -59,6 +73,13 @@ func follow(ws *workspace.Workspace, order job.Job, relay *relay, alone bool) (i
 		relay.pass(progress)
 	}
 	sweepErr, status := <-swept, executor.Status()
+	if relay.handoff != nil {
+		// A stop that came as the source ended is meant for the work, whoever has it.
+		if _, posted := job.Posted(ws.RunDir(order.Agent), identity); <-asked || posted {
+			relay.report(*relay.handoff)
+			relay.handoff = nil
+		}
+	}
 	switch {
 	case relay.refusal != nil:
 		return 0, relay.refusal
@@ -109,9 +130,15 @@ func catchSignals() chan os.Signal {
 	return signals
 }
 
-func forward(signals <-chan os.Signal, executor *job.Process) {
-	asked, suspended := false, false
-	for received := range signals {
+// forward passes signals on until the executor exits, and reports whether any asked for a stop.
+func forward(signals <-chan os.Signal, executor *job.Process) (asked bool) {
+	for suspended := false; ; {
+		var received os.Signal
+		select {
+		case received = <-signals:
+		case <-executor.Exited:
+			return asked
+		}
 		switch received {
 		case syscall.SIGPIPE:
 		case syscall.SIGTSTP:

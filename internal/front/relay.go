@@ -15,6 +15,8 @@ type relay struct {
 	early        []schemas.Progress
 	began, ended bool
 	refusal      error
+	// handoff is the outcome that named a successor. It is reported only if that does not go on.
+	handoff *schemas.Progress
 }
 
 func (r *relay) pass(progress schemas.Progress) {
@@ -34,6 +36,8 @@ func (r *relay) pass(progress schemas.Progress) {
 		if r.begun != nil {
 			r.begun()
 		}
+	case progress.Type == schemas.ProgressOutcome && progress.Successor != "":
+		r.ended, r.handoff = true, &progress
 	case progress.Type == schemas.ProgressOutcome:
 		r.ended = true
 		r.report(progress)

@@ -38,6 +38,24 @@ func leave(dir, name string, content []byte) error {
 	if err := os.Rename(draft.Name(), filepath.Join(dir, name)); err != nil {
 		return err
 	}
+	return syncFolder(dir)
+}
+
+// Move moves all the mail of one inbox to another.
+func Move(from, to string) error {
+	paths, err := List(from)
+	if len(paths) == 0 || err != nil {
+		return err
+	}
+	for _, path := range paths {
+		if err := os.Rename(path, filepath.Join(to, filepath.Base(path))); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
+	}
+	return errors.Join(syncFolder(to), syncFolder(from))
+}
+
+func syncFolder(dir string) error {
 	folder, err := os.Open(dir)
 	if err != nil {
 		return err

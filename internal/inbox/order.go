@@ -15,6 +15,8 @@ type Order struct {
 	Wake     *Wake     `json:"wake,omitempty"`
 	Dispatch *Dispatch `json:"dispatch,omitempty"`
 	Verdict  *Verdict  `json:"verdict,omitempty"`
+	Handoff  *Handoff  `json:"handoff,omitempty"`
+	Compact  bool      `json:"compact,omitempty"`
 }
 
 // Wake asks for a run of one of the agent's children.
@@ -31,6 +33,12 @@ type Dispatch struct {
 	Goal  string `json:"goal"`
 	Role  string `json:"role,omitempty"`
 	Name  string `json:"name,omitempty"`
+}
+
+// Handoff asks the agent to pass its work on.
+type Handoff struct {
+	// Working says that it was running when it was asked.
+	Working bool `json:"working,omitempty"`
 }
 
 // Ruling is what the operator says at a gate.

@@ -70,6 +70,8 @@ type Job struct {
 	// Attended says that somebody is there to answer, so the run waits at a gate
 	// rather than end.
 	Attended bool
+	// Compact asks for a compaction in place of a run.
+	Compact bool
 	// Stay keeps a run that is done open for more mail, until it is stopped.
 	Stay bool
 	// Kept is on a new agent's branch from its first commit.
@@ -111,6 +113,9 @@ type Child struct {
 // Birth is what a new child starts with.
 type Birth struct {
 	Parent, Role string
+	// These three are set, and Parent is not, for the successor of a handoff.
+	Predecessor, Title string
+	Wall               time.Duration
 	// From is who wrote the goal.
 	From string
 	// Config is a commit, and Files a tree or empty.

@@ -8,6 +8,7 @@ import (
 
 	"lernie/gitstore"
 	"lernie/internal/config"
+	"lernie/internal/inbox"
 	"lernie/internal/job"
 	"lernie/internal/tool"
 	"lernie/internal/transcript"
@@ -25,9 +26,15 @@ type Hooks struct {
 	// Setup may add to the system prompt and the tools, when an agent starts or
 	// adopts a config. What it adds is committed. An error refuses the run.
 	Setup func(ctx context.Context, role string, files gitstore.Hash, setup *transcript.Setup) error
+	// Admit may refuse a run of an old agent, before anything is changed.
+	Admit func() error
+	// Begin is called once the agent is made, or its last run is cleared up after.
+	Begin func() error
+	// Order reports whether it has carried out an order from the inbox.
+	Order func(inbox.Order) bool
 	// Tool returns what runs a tool of this feature, or nil for any other name.
 	Tool func(name string) tool.Func
-	// HoldsMail keeps mail in the inbox, for as long as it reports true.
+	// HoldsMail keeps mail in the inbox, children's results aside, for as long as it reports true.
 	HoldsMail func() bool
 	// BeforeStep is called before each model call, when no call is open.
 	BeforeStep func(context.Context) error
@@ -40,7 +47,7 @@ type Hooks struct {
 	End func()
 }
 
-// ErrAwait, from BeforeStep, has the run wait for its children rather than call
+// ErrAwait from BeforeStep has the run wait for its children rather than call
 // the model.
 var ErrAwait = errors.New("waiting for children")
 
@@ -73,6 +80,8 @@ type Run interface {
 
 	// Dispatch starts a child. Its result comes as mail.
 	Dispatch(context.Context, Child) error
+	// HasChildren reports whether a child runs or waits, or has a result on its way.
+	HasChildren() bool
 	// AwaitChild returns once the child's executor, if it has one, is gone.
 	AwaitChild(id string)
 	// WakeChild starts another run of a child.
@@ -84,6 +93,10 @@ type Child struct {
 	ID, Goal, Role, Name string
 	// From is the goal's sender.
 	From string
+	// Successor makes it no child, but a root that is to take this agent's place.
+	// It cannot write during a run that this one starts.
+	Successor bool
+	Title     string
 	// Kept is on the child's branch from its first commit.
 	Kept []job.Kept
 }

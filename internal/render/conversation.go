@@ -5,6 +5,7 @@ import (
 	"io"
 	"strings"
 
+	"lernie/internal/text"
 	"lernie/internal/transcript"
 	"lernie/schemas"
 )
@@ -15,6 +16,9 @@ func Entry(out io.Writer, style Style, entry transcript.Entry) {
 	switch {
 	case entry.Mail != nil:
 		fmt.Fprintf(out, "%s\n%s\n", style.Bold(entry.Mail.From), indent("  ", entry.Mail.Text)+strings.Repeat("  [image]\n", len(entry.Mail.Images)))
+	case entry.Summary != nil:
+		about := style.Dim("(by " + text.Line(entry.Summary.Model, 200) + "; it replaces the older messages in later requests)")
+		fmt.Fprintf(out, "%s %s\n%s\n", style.Bold(fmt.Sprintf("compaction %d", entry.Summary.Number)), about, indent("  ", entry.Summary.Text))
 	case entry.Reply != nil:
 		reply := entry.Reply
 		about := fmt.Sprintf("%s, %s tokens, cost %s", reply.Model, Tokens(reply.Usage.Total()), Cost(reply.Usage))

@@ -70,6 +70,8 @@ func (l *Live) Show(progress schemas.Progress) {
 		}
 	case schemas.ProgressChild:
 		l.line(l.style.Dim(text.Line("child "+cmp.Or(progress.Name, progress.ID)+" "+State(progress.State, progress.Detail), Width(l.out)-1)))
+	case schemas.ProgressHandoff:
+		l.line("handoff: " + progress.ID + " is archived, and its successor takes over")
 	case schemas.ProgressRetry:
 		l.shown.Reset()
 		l.line("retry: " + text.Line(progress.Text, 1000))

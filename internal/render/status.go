@@ -13,19 +13,20 @@ import (
 
 // Status writes one agent's status, a fact a line.
 func Status(out io.Writer, status schemas.Status) {
-	usage, context := status.Usage, status.Context
+	usage := status.Usage
 	facts := [][2]string{
 		{"agent", status.ID},
 		{"name", status.Name},
 		{"parent", status.Parent},
-		{"goal", status.Goal},
+		{"follows", status.Predecessor},
+		{"goal", cmp.Or(status.Title, status.Goal)},
 		{"state", State(status.State, status.Detail)},
 		{"model", status.Model},
 		{"steps", fmt.Sprint(status.Steps)},
 		{"tokens", fmt.Sprintf("%s in, %s out, %s read from the cache, %s written to it",
 			Tokens(usage.InputTokens), Tokens(usage.OutputTokens), Tokens(usage.CacheReadTokens), Tokens(usage.CacheWriteTokens))},
 		{"cost", Cost(usage)},
-		{"context", fmt.Sprintf("%s of %s", Tokens(context.Used), Tokens(context.Window))},
+		{"context", Context(status.Context)},
 	}
 	if status.Queued > 0 {
 		facts = append(facts, [2]string{"queued", text.Count(status.Queued, "message")})
@@ -35,6 +36,15 @@ func Status(out io.Writer, status schemas.Status) {
 			fmt.Fprintf(out, "%-8s %s\n", fact[0], text.Line(fact[1], 4000))
 		}
 	}
+}
+
+// Context returns such as "150.0k of 200.0k, 1 compaction; checkpoint".
+func Context(context schemas.Context) string {
+	about := Tokens(context.Used) + " of " + Tokens(context.Window)
+	if context.Compactions > 0 {
+		about += ", " + text.Count(context.Compactions, "compaction")
+	}
+	return about + "; " + context.Decision
 }
 
 // Table writes a line for each agent, with children below their parents.
@@ -63,7 +73,7 @@ func Table(out io.Writer, statuses []schemas.Status) error {
 			}
 			fmt.Fprintln(table, strings.Join([]string{
 				margin + twig + status.ID, cmp.Or(text.Line(status.Name, 64), "-"), string(status.State), Age(status.CreatedAt),
-				fmt.Sprint(status.Steps), Tokens(status.Usage.Total()), Cost(status.Usage), text.Line(cmp.Or(status.Goal, status.Detail), 40),
+				fmt.Sprint(status.Steps), Tokens(status.Usage.Total()), Cost(status.Usage), text.Line(cmp.Or(status.Title, status.Goal, status.Detail), 40),
 			}, "\t"))
 			write(status.ID, margin+below)
 		}

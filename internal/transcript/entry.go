@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -22,6 +23,8 @@ type Entry struct {
 	Mail    *schemas.Mail    `json:"mail,omitempty"`
 	Reply   *schemas.Reply   `json:"model,omitempty"`
 	Results *schemas.Results `json:"tool,omitempty"`
+	// Summary is set only in a Timeline.
+	Summary *schemas.Summary `json:"summary,omitempty"`
 }
 
 func (e Entry) encode() (path string, content []byte, err error) {
@@ -72,20 +75,24 @@ func numberOf(name string) int {
 
 // Entries reads the entries that come after the one numbered after.
 func Entries(store *gitstore.Store, tree *gitstore.Tree, after int) ([]Entry, error) {
+	return entriesBetween(store, tree, after, math.MaxInt)
+}
+
+func entriesBetween(store *gitstore.Store, tree *gitstore.Tree, after, before int) ([]Entry, error) {
 	hundreds, err := tree.List("messages")
 	if err != nil {
 		return nil, err
 	}
 	var files []gitstore.Entry
 	for _, folder := range hundreds {
-		if numberOf(folder.Name) < after/100 {
+		if hundred := numberOf(folder.Name); hundred < after/100 || hundred > before/100 {
 			continue
 		}
 		listed, err := tree.List("messages/" + folder.Name)
 		if err != nil {
 			return nil, err
 		}
-		files = append(files, slices.DeleteFunc(listed, func(file gitstore.Entry) bool { return numberOf(file.Name) <= after })...)
+		files = append(files, slices.DeleteFunc(listed, func(file gitstore.Entry) bool { return numberOf(file.Name) <= after || numberOf(file.Name) >= before })...)
 	}
 	slices.SortFunc(files, func(a, b gitstore.Entry) int { return cmp.Compare(numberOf(a.Name), numberOf(b.Name)) })
 

@@ -11,6 +11,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"strconv"
 
 	"lernie/gitstore"
 	"lernie/internal/workspace"
@@ -71,7 +72,10 @@ func (s Setup) digest() string {
 type History struct {
 	Head
 	Setup
+	// Entries is the goal and what no summary has replaced.
 	Entries []Entry
+	// Summary is the last compaction, if any.
+	Summary *schemas.Summary
 
 	conversation
 }
@@ -91,17 +95,51 @@ func Read(store *gitstore.Store, commit gitstore.Commit) (history *History, err 
 	if err := readJSON(tree, "tools.json", &history.Tools); err != nil {
 		return nil, err
 	}
-	if history.Entries, err = Entries(store, tree, 0); err != nil {
+	if err := history.readEntries(store, tree); err != nil {
 		return nil, err
 	}
 	history.rebuild()
 	return history, nil
 }
 
+// readEntries reads only what a request holds, so a long history costs no more.
+func (h *History) readEntries(store *gitstore.Store, tree *gitstore.Tree) (err error) {
+	if h.Compactions == 0 {
+		h.Entries, err = Entries(store, tree, 0)
+		return err
+	}
+	if h.Summary, err = readSummary(tree, h.Compactions); err != nil {
+		return err
+	}
+	goal, err := entriesBetween(store, tree, 0, 2)
+	if err != nil {
+		return err
+	}
+	kept, err := Entries(store, tree, h.Summary.KeptFrom-1)
+	h.Entries = append(goal, kept...)
+	return err
+}
+
+func (h *History) nextSeq() int {
+	last := 0
+	if len(h.Entries) > 0 {
+		last = h.Entries[len(h.Entries)-1].Seq
+	}
+	if h.Summary != nil {
+		last = max(last, h.Summary.Seq)
+	}
+	return last + 1
+}
+
 func (h *History) rebuild() {
 	h.conversation = conversation{prefix: h.digest(), callIDs: map[string]bool{}, mailIDs: map[string]bool{}}
-	for _, entry := range h.Entries {
-		h.note(entry)
+	if h.Summary != nil {
+		h.prefix += "+" + strconv.Itoa(h.Summary.Number)
+	}
+	for i, entry := range h.Entries {
+		if h.note(entry); i == 0 && h.Summary != nil {
+			h.add(Entry{Mail: summaryMail(h.Summary)})
+		}
 	}
 }
 

@@ -13,11 +13,12 @@ import (
 // Kind says what a commit records.
 type Kind string
 
-// The first three kinds prepare a step's request. The others come after it.
+// The first four kinds prepare a step's request. The others come after it.
 const (
 	KindStart   Kind = "start"
 	KindMail    Kind = "mail"
 	KindConfig  Kind = "config"
+	KindSummary Kind = "summary"
 	KindModel   Kind = "model"
 	KindTool    Kind = "tool"
 	KindFiles   Kind = "files"
@@ -29,7 +30,9 @@ const (
 )
 
 // Prepares reports whether commits of this kind come before their step's request.
-func (k Kind) Prepares() bool { return k == KindStart || k == KindMail || k == KindConfig }
+func (k Kind) Prepares() bool {
+	return k == KindStart || k == KindMail || k == KindConfig || k == KindSummary
+}
 
 // Tally is an agent's running totals. Every commit carries it, so that nobody
 // has to add up a history.
@@ -38,6 +41,7 @@ type Tally struct {
 	Spend schemas.Spend
 	// ContextUsed is the size of the last request and its reply, in tokens.
 	ContextUsed int
+	Compactions int
 	// WallMS is how long the agent's runs have taken, in milliseconds.
 	WallMS int
 }
@@ -57,6 +61,7 @@ func (t *Tally) counts() []count {
 		{"cache_read", &t.Spend.CacheReadTokens},
 		{"cache_write", &t.Spend.CacheWriteTokens},
 		{"context", &t.ContextUsed},
+		{"compactions", &t.Compactions},
 		{"wall_ms", &t.WallMS},
 	}
 }

@@ -142,6 +142,9 @@ func (w *Writer) Sync() error {
 // Wall is how long the agent's runs have taken, this one included.
 func (w *Writer) Wall() time.Duration { return time.Since(w.clock) }
 
+// AddWall counts the time of a predecessor's runs as the agent's own.
+func (w *Writer) AddWall(wall time.Duration) { w.clock = w.clock.Add(-wall) }
+
 // Tree is the last commit's tree, to read. Only what is durable can be read from it.
 func (w *Writer) Tree() *gitstore.Tree { return w.branch.Tree() }
 
@@ -149,10 +152,7 @@ func (w *Writer) Tree() *gitstore.Tree { return w.branch.Tree() }
 func (w *Writer) Tip() gitstore.Hash { return w.branch.Tip() }
 
 func (w *Writer) append(entry Entry) {
-	entry.Seq = 1
-	if len(w.Entries) > 0 {
-		entry.Seq += w.Entries[len(w.Entries)-1].Seq
-	}
+	entry.Seq = w.nextSeq()
 	path, content, err := entry.encode()
 	w.fail(err)
 	w.put(path, content)
@@ -172,7 +172,7 @@ func putJSON[T any](w *Writer, path string, value T) {
 func (w *Writer) fail(err error) { w.err = cmp.Or(w.err, err) }
 
 func (w *Writer) commit(kind Kind, subject string) {
-	if kind != KindOutcome && w.Outcome != nil {
+	if kind != KindOutcome && kind != KindSummary && w.Outcome != nil {
 		w.Outcome = nil
 		w.fail(w.branch.Tree().Set("outcome.json", 0, gitstore.Hash{}))
 	}
@@ -182,6 +182,9 @@ func (w *Writer) commit(kind Kind, subject string) {
 	}
 	w.branch.Commit(text.Line(subject, 72) + "\n\n" + w.trailers())
 }
+
+// Arguments returns a call's arguments, the same before and after a commit.
+func Arguments(call schemas.Block) json.RawMessage { return compact(call.Input) }
 
 // Describe returns a call in a few words, such as "bash go test ./...".
 func Describe(call schemas.Block) string {

@@ -135,6 +135,17 @@ func (w *Workspace) unknown(word string) error {
 	return fmt.Errorf("agent %q does not exist in %s; `lernie ls %s` lists the agents", word, w.Given, text.Quote(w.Given))
 }
 
+// archived tells a successor that never took over from one that did.
+func (w *Workspace) archived(id string) bool {
+	var outcome schemas.Outcome
+	tip, err := w.Tip(id)
+	if err != nil {
+		return false
+	}
+	raw, err := w.Store.Tree(tip.Tree).File("outcome.json")
+	return err == nil && json.Unmarshal(raw, &outcome) == nil && outcome.State == schemas.Archived
+}
+
 func (w *Workspace) latest() (string, error) {
 	ids, err := w.IDs()
 	if err != nil {
@@ -150,7 +161,7 @@ func (w *Workspace) latest() (string, error) {
 		if err != nil {
 			return "", err
 		}
-		if agent.Parent == "" && !agent.CreatedAt.Before(latest.CreatedAt) {
+		if agent.Parent == "" && !agent.CreatedAt.Before(latest.CreatedAt) && (agent.Predecessor == "" || !w.archived(id)) {
 			latest = agent
 		}
 	}

@@ -18,12 +18,20 @@ func (w *Workspace) Gate(id string) (*lockfd.Lock, error) {
 
 // Lock takes an agent's lock for a run, or returns lockfd.ErrHeld.
 func (w *Workspace) Lock(id string) (*lockfd.Lock, error) {
-	gate, err := w.Gate(id)
-	if err != nil {
-		return nil, err
+	gate, lock, err := w.LockAndGate(id)
+	if gate != nil {
+		gate.Release()
 	}
-	defer gate.Release()
-	return withFolder(w.InboxDir(id), lockfd.Take)
+	return lock, err
+}
+
+// LockAndGate is Lock that keeps the gate, even along with lockfd.ErrHeld.
+func (w *Workspace) LockAndGate(id string) (gate, lock *lockfd.Lock, err error) {
+	if gate, err = w.Gate(id); err != nil {
+		return nil, nil, err
+	}
+	lock, err = withFolder(w.InboxDir(id), lockfd.Take)
+	return gate, lock, err
 }
 
 // Idle runs work as the only writer of an agent that is not running, or returns

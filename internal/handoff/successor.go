@@ -1,0 +1,185 @@
+package handoff
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+
+	"lernie/gitstore"
+	"lernie/internal/family"
+	"lernie/internal/inbox"
+	"lernie/internal/job"
+	"lernie/internal/packet"
+	"lernie/internal/plug"
+	"lernie/internal/text"
+	"lernie/internal/transcript"
+	"lernie/internal/workspace"
+	"lernie/lockfd"
+	"lernie/schemas"
+)
+
+const successorFile = "succession.json"
+
+// successorState is succession.json, which an agent has until it takes over.
+type successorState struct {
+	Verified bool `json:"verified,omitempty"`
+	Working  bool `json:"working,omitempty"`
+}
+
+func newSuccessor(state sourceState, from schemas.Agent, files gitstore.Hash, written string) (plug.Child, error) {
+	kept, err := json.Marshal(successorState{Working: state.Working})
+	title := "Handoff: " + packet.Parse(written).ShortGoal()
+	goal := fmt.Sprintf("%s\n\nYou take over from agent %s, which wrote the packet below. Your folder has its files: %s.\n\n%s\n\n---\n"+
+		"First, and only in your first turn: confirm the packet's sentinel and its workspace identity, reading but changing nothing. "+
+		"End that turn with the line %s if they hold, or with %s and what is wrong.",
+		title, from.ID, identity(from, files), written, packet.Verified, packet.Regression)
+	return plug.Child{
+		ID: state.Successor, Goal: goal, Role: from.Role, From: schemas.FromUser, Title: title, Successor: true,
+		Kept: []job.Kept{{Path: successorFile, Content: kept}},
+	}, err
+}
+
+// successor is the agent that the work passes to.
+type successor struct {
+	run plug.Run
+	// state is nil for an agent that is no successor, or has taken over.
+	state *successorState
+}
+
+func (s *successor) load() (err error) {
+	s.state, err = transcript.Kept[successorState](s.run.Log().Tree(), successorFile)
+	return err
+}
+
+// admit reads back that the source is archived, before the successor may go on.
+func (s *successor) admit() error {
+	if err := s.load(); s.state == nil || err != nil || s.run.Job().Child != nil {
+		return err
+	}
+	ws, agent := s.run.Workspace(), s.run.Log().Agent
+	if from, err := family.Read(ws, agent.Predecessor); err == nil && !handedTo(from, agent.ID) {
+		return fmt.Errorf("agent %s has not handed off to this one, so the work is still its own; go on with `%s`", from.Agent.ID, ws.Command("resume", from.Agent.ID))
+	}
+	return nil
+}
+
+func handedTo(from family.Member, id string) bool {
+	return from.Outcome != nil && from.Outcome.Successor == id
+}
+
+// begin takes over, with the mail that was queued for the source.
+func (s *successor) begin() error {
+	ws, log := s.run.Workspace(), s.run.Log()
+	if s.run.Job().New {
+		return s.load()
+	}
+	if s.state == nil || s.run.Job().Child != nil {
+		return nil
+	}
+	if err := inbox.Move(ws.InboxDir(log.Agent.Predecessor), ws.InboxDir(log.Agent.ID)); err != nil {
+		return err
+	}
+	log.Drop(successorFile)
+	if s.state.Working {
+		log.Deliver(inbox.New(schemas.FromLernie, "The handoff is complete, and you can write now. Go on from the packet's next action."))
+	} else {
+		log.Note("handoff: take over from " + log.Agent.Predecessor)
+	}
+	s.state = nil
+	return nil
+}
+
+func (s *successor) answered() error {
+	log := s.run.Log()
+	verdict := packet.ReadVerdict(log.Answer())
+	if verdict != packet.Verified {
+		why := cmp.Or(string(verdict), "the successor gave no verdict")
+		return ending(schemas.Archived, fmt.Sprintf("%s (agent %s said: %s)", why, log.Agent.ID, text.Line(log.Answer(), 300)))
+	}
+	s.state.Verified = true
+	transcript.Keep(log, successorFile, s.state)
+	log.Note("handoff: verified")
+	return ending(schemas.Waiting, "it has verified the packet, and takes over once its source is archived")
+}
+
+// retire archives a successor that has not taken over, and never will.
+func retire(ws *workspace.Workspace, id, why string) error {
+	if !ws.Exists(id) {
+		return nil
+	}
+	err := ws.Idle(id, func() error {
+		if _, err := ws.Marker(id).Sweep(); err != nil {
+			return err
+		}
+		log, err := transcript.Open(ws, id)
+		if err != nil || log.Outcome != nil && log.Outcome.State == schemas.Archived {
+			return err
+		}
+		if state, err := transcript.Kept[successorState](log.Tree(), successorFile); state == nil || err != nil {
+			return err
+		}
+		for range log.OpenCalls() {
+			log.AddResult(schemas.Text("not run to its end: the handoff was given up"), true)
+		}
+		log.End(schemas.Outcome{State: schemas.Archived, Where: duringHandoff, Detail: "never took over: " + why})
+		return log.Sync()
+	})
+	if errors.Is(err, lockfd.ErrHeld) {
+		return nil // it is only being refused
+	}
+	return err
+}
+
+// Pending reports whether an agent is a successor that has yet to take over.
+func Pending(agent family.Member) bool {
+	_, err := agent.Tree.Entry(successorFile)
+	return err == nil
+}
+
+// Tidy archives a successor whose source died before the handoff was complete.
+func Tidy(ws *workspace.Workspace, id string) error {
+	heir, err := family.Read(ws, id)
+	if err != nil || !Pending(heir) || !ws.Exists(heir.Agent.Predecessor) {
+		return err
+	}
+	err = ws.Idle(heir.Agent.Predecessor, func() error {
+		from, err := family.Read(ws, heir.Agent.Predecessor)
+		if err != nil || handedTo(from, id) || from.Outcome != nil && from.Outcome.State == schemas.Waiting {
+			return err
+		}
+		if _, err := ws.Terminate(id, job.Orphaned()); err != nil {
+			return err
+		}
+		return retire(ws, id, "the handoff was cut short")
+	})
+	if errors.Is(err, lockfd.ErrHeld) {
+		return nil
+	}
+	return err
+}
+
+// Unarchive makes an archived agent an idle one.
+func Unarchive(ws *workspace.Workspace, id string) error {
+	notArchived := fmt.Errorf("agent %s is not archived, so nothing changed; `%s` shows where it stands", id, ws.Command("status", id))
+	err := ws.Idle(id, func() error {
+		log, err := transcript.Open(ws, id)
+		if err != nil {
+			return err
+		}
+		if log.Outcome == nil || log.Outcome.State != schemas.Archived {
+			return notArchived
+		}
+		outcome := schemas.Outcome{State: schemas.Done, Detail: "unarchived; " + log.Outcome.Detail}
+		if !log.Answered() {
+			outcome.State, outcome.Where, outcome.Detail = schemas.Stopped, duringHandoff, duringHandoff+"; "+outcome.Detail
+		}
+		log.Drop(successorFile)
+		log.End(outcome)
+		return log.Sync()
+	})
+	if errors.Is(err, lockfd.ErrHeld) {
+		return notArchived
+	}
+	return err
+}
