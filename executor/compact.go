@@ -30,7 +30,9 @@ type crowding struct {
 	overflows int
 	// unrelieved holds from a compaction until the model counts fewer tokens than the mark.
 	unrelieved bool
-	advised    bool
+	// cannotCompact spares a compactor that has failed, until a request overflows.
+	cannotCompact bool
+	advised       bool
 }
 
 // count notes the size of a request that fitted, with its reply. For a server that
@@ -50,7 +52,7 @@ func (r *run) crowded(tokens int) bool {
 // makeRoom compacts ahead of a request that would pass compact_at.
 func (r *run) makeRoom(ctx context.Context) error {
 	window, history := r.model.ContextWindow, &r.log.History
-	if !r.crowded(compact.Pressure(history)) {
+	if r.crowding.cannotCompact || !r.crowded(compact.Pressure(history)) {
 		return nil
 	}
 	gauge := compact.Measure(history)
@@ -59,7 +61,13 @@ func (r *run) makeRoom(ctx context.Context) error {
 	if len(cut.Older) == 0 || r.holdsMail() || r.crowding.unrelieved && float64(cut.Freed) < worthShare*float64(window) {
 		return nil
 	}
-	return r.compact(ctx, gauge, cut)
+	err := r.compact(ctx, gauge, cut)
+	if r.outcomeOf(err).State == schemas.Failed {
+		r.crowding.cannotCompact = true
+		r.notify(err.Error() + "; going on for as long as the conversation fits")
+		return r.log.Sync()
+	}
+	return err
 }
 
 // overflowed compacts after the model refused a request for its size.

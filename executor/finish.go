@@ -61,7 +61,7 @@ func (r *run) outcomeOf(err error) schemas.Outcome {
 	if err != nil {
 		return schemas.Outcome{State: schemas.Failed, Where: fmt.Sprintf("during step %d", max(r.log.Steps, 1)), Detail: err.Error()}
 	}
-	if r.log.LastReply().Finish == schemas.FinishLength {
+	if last := r.log.LastReply(); last != nil && last.Finish == schemas.FinishLength {
 		return schemas.Outcome{State: schemas.Done, Detail: "the answer was cut off at the model's output limit"}
 	}
 	return schemas.Outcome{State: schemas.Done}

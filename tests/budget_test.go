@@ -49,13 +49,13 @@ func TestFailedAttemptsCount(t *testing.T) {
 func TestACostBudgetNeedsAPrice(t *testing.T) {
 	t.Parallel()
 	step := mock.Bash("true")
-	step.Usage = &mock.Usage{Input: 1_000_000}
+	step.Usage = &mock.Usage{Input: 1000}
 	w := newWorld(t, mock.Turns(step))
 	w.fails(1, []string{"prompt", "ws", "--max-cost-usd", "5", "go"}, "mock/mock-model has no price", "prices")
 	equal(t, "the agents", w.ok("ls", "ws", "--json").stdout, "[]\n")
 	unpriced := w.start("prompt", "ws", "--max-steps", "1", "go").exits(4).agent()
 
-	check(t, w.SetModels(fmt.Sprintf("default: mock/m\nproviders:\n  mock: {protocol: anthropic, base_url: %q, prices: {input: 2, output: 2}}\n", w.model.URL)))
+	check(t, w.SetModels(fmt.Sprintf("default: mock/m\nproviders:\n  mock: {protocol: anthropic, base_url: %q, prices: {input: 2000, output: 2000}}\n", w.model.URL)))
 	contains(t, w.start("prompt", "ws", "--max-cost-usd", "5", "go").exits(4).stderr, "$5 ($6 used)")
 	w.fails(1, []string{"resume", "ws", unpriced, "--max-cost-usd", "5"}, "has used a model with no price")
 }

@@ -254,3 +254,17 @@ func TestCompactingAChildMakesNoSecondResult(t *testing.T) {
 	equal(t, "the child", fmt.Sprint(status.State, status.Context.Compactions), string(schemas.Done)+"1")
 	equal(t, "the results", w.epitaphs(lead, "kid"), "final-response")
 }
+
+func TestABrokenCompactorFailsARunOnlyOnceNothingFits(t *testing.T) {
+	t.Parallel()
+	script := windowed(6000, toils(100, prints(600)))
+	w := newWorld(t, func(request *mock.Request) mock.Reply {
+		if isCompaction(request) {
+			return mock.Say(" ")
+		}
+		return script(request)
+	})
+	w.tellWindow(6000)
+	contains(t, w.start("prompt", "ws", "go").exits(1).stderr, "going on for as long as", "lernie: compact the conversation: mock/m wrote no summary")
+	equal(t, "the number of tries", len(w.compactions()), 2)
+}

@@ -73,6 +73,7 @@ is waiting for you, 4 when a budget ran out, 129 on a hangup and 130 on Ctrl-C.`
 		// A mistyped verb is the fault to name, rather than its flags.
 		FParseErrWhitelist: cobra.FParseErrWhitelist{UnknownFlags: len(os.Args) > 1 && !strings.HasPrefix(os.Args[1], "-")},
 	}
+	root.SetFlagErrorFunc(spareHook)
 	for _, title := range []group{running, looking, steering, files, setup} {
 		if len(verbs[title]) > 0 {
 			root.AddGroup(&cobra.Group{ID: string(title), Title: string(title)})
