@@ -1,0 +1,16 @@
+package web
+
+import (
+	"fmt"
+
+	"golang.org/x/sys/unix"
+)
+
+// hideMemory keeps the tokens from the user's other processes, agents among
+// them, and out of core files. What this process executes is not affected.
+func hideMemory() error {
+	if err := unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0); err != nil {
+		return fmt.Errorf("hide the server's memory from agents: %w", err)
+	}
+	return nil
+}

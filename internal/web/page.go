@@ -1,0 +1,39 @@
+package web
+
+import (
+	"cmp"
+	"embed"
+	"net/http"
+	"path"
+)
+
+//go:embed page/*.html page/*.css page/*.js page/*.svg
+var pageFiles embed.FS
+
+func (s *Server) page(w http.ResponseWriter, r *http.Request) error {
+	name := cmp.Or(r.URL.Path[1:], "index.html")
+	content, err := pageFiles.ReadFile("page/" + name)
+	if err != nil {
+		return noRoute(w, r)
+	}
+	if r.Method != http.MethodGet && r.Method != http.MethodHead {
+		return wrongMethod(w, r, http.MethodGet)
+	}
+	s.access.offerCookie(w, r)
+	w.Header().Set("Content-Type", mediaType(name))
+	_, _ = w.Write(content) // a client that has left needs no more
+	return nil
+}
+
+// mediaType does not ask the machine, whose table may be wrong for scripts.
+func mediaType(name string) string {
+	switch path.Ext(name) {
+	case ".js":
+		return "text/javascript; charset=utf-8"
+	case ".css":
+		return "text/css; charset=utf-8"
+	case ".svg":
+		return "image/svg+xml"
+	}
+	return "text/html; charset=utf-8"
+}

@@ -1,0 +1,62 @@
+// @ts-check
+// What an agent and its descendants wait for the operator to settle.
+import { post } from './api.js';
+import { argumentsOf } from './calls.js';
+import { h } from './dom.js';
+import { form } from './forms.js';
+import { markdown } from './markdown.js';
+/** @import {Ask} from './types.js' */
+/** @import {Scene} from './turns.js' */
+
+/** A click that was meant for the gate before must not land on the next. */
+const armingMS = 400;
+
+/** @type {(ask: Ask, scene: Scene, readOnly: boolean) => HTMLElement} */
+function card(ask, scene, readOnly) {
+  const question = ask.kind === 'question';
+  const feedback = h('input', { name: 'feedback', autocomplete: 'off', 'aria-label': question ? 'Answer' : 'Feedback', placeholder: question ? 'Your answer' : 'Feedback, if you reject it' });
+  // Enter in the box presses the first button, which therefore never approves.
+  const verdicts = (question ? [['message', 'Answer'], ['reject', 'No'], ['approve', 'Yes']] : [['reject', 'Reject'], ['approve', 'Approve']])
+    .map(([verb, name]) => h('button', { type: 'submit', value: verb, class: verb === 'approve' ? 'primary' : undefined, disabled: true }, name));
+  setTimeout(() => verdicts.forEach(verdict => (verdict.disabled = false)), armingMS);
+  /** @type {Record<string, () => object>} */
+  const bodies = {
+    approve: () => ({ gate: ask.id }),
+    reject: () => ({ gate: ask.id, feedback: feedback.value }),
+    message: () => ({ text: feedback.value }),
+  };
+  /** @param {HTMLElement|null} pressed */
+  const decide = pressed => {
+    const verb = pressed?.getAttribute('value') ?? verdicts[0].value;
+    return post(`agents/${ask.agent}/${verb}`, bodies[verb]());
+  };
+  const title = { call: `Allow this call of ${ask.tool}?`, plan: 'Carry out this plan?', question: 'A question for you' }[ask.kind];
+  return form('gate', decide,
+    h('header', '', h('h2', '', title), h('span', '', ask.agent !== scene.id && [scene.linkTo(ask.agent), ', '], `step ${ask.step}`)),
+    h('div', { class: 'asked', tabindex: 0 }, ask.kind === 'call' ? argumentsOf(ask.input ?? {}) : markdown(ask.text ?? '')),
+    !readOnly && h('footer', '', feedback, verdicts));
+}
+
+/**
+ * Returns the node for the gates, and a function that brings it up to date. A
+ * card belongs to one gate for good.
+ * @param {Scene} scene
+ * @param {boolean} readOnly
+ */
+export function gates(scene, readOnly) {
+  const node = h('div', { class: 'gates', 'aria-live': 'polite' });
+  /** @type {Map<string, HTMLElement>} */
+  const cards = new Map();
+  /** @param {Ask[]} asks */
+  const show = asks => {
+    for (const [id, shown] of cards) {
+      if (asks.some(ask => ask.id === id)) continue;
+      shown.remove();
+      cards.delete(id);
+    }
+    for (const ask of asks) {
+      if (!cards.has(ask.id)) cards.set(ask.id, node.appendChild(card(ask, scene, readOnly)));
+    }
+  };
+  return { node, show };
+}

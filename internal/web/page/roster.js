@@ -1,0 +1,146 @@
+// @ts-check
+// The tree of agents.
+import { fill, h, perFrame } from './dom.js';
+import { age, label } from './format.js';
+/** @import {Status} from './types.js' */
+
+const maxIndent = 6;
+
+export class Roster {
+  /** @type {Map<string, Status>} */
+  statuses = new Map();
+  /** @type {Map<string, HTMLAnchorElement>} */
+  #rows = new Map();
+  /** @type {HTMLAnchorElement[]} */
+  #shown = [];
+  #chosen = '';
+  #arrangeSoon = perFrame(() => this.#arrange());
+  #tallySoon = perFrame(() => this.#tally());
+
+  filter = h('input', { type: 'search', placeholder: 'Filter', 'aria-label': 'Filter agents', oninput: this.#arrangeSoon });
+  list = h('nav', { class: 'roster', 'aria-label': 'Agents' });
+  totals = h('span', 'totals');
+
+  /** @param {string} workspace */
+  constructor(workspace) {
+    this.workspace = workspace;
+    for (const node of /** @type {HTMLElement[]} */ ([this.filter, this.list])) node.addEventListener('keydown', event => this.#moveFocus(event));
+    setInterval(() => this.statuses.forEach(status => this.#paint(status)), 60_000); // for the ages
+  }
+
+  /** @param {Status[]} statuses */
+  reset(statuses) {
+    const present = new Set(statuses.map(status => status.id));
+    for (const id of this.statuses.keys()) if (!present.has(id)) this.remove(id);
+    statuses.forEach(status => this.update(status));
+    this.#arrangeSoon();
+  }
+
+  /** @param {Status} status */
+  update(status) {
+    if (!this.statuses.has(status.id) || this.filter.value) this.#arrangeSoon();
+    this.statuses.set(status.id, status);
+    this.#paint(status);
+    this.#tallySoon();
+  }
+
+  /** @param {string} id */
+  remove(id) {
+    this.statuses.delete(id);
+    this.#rows.delete(id);
+    this.#arrangeSoon();
+    this.#tallySoon();
+  }
+
+  /** @param {string} id */
+  choose(id) {
+    this.#chosen = id;
+    this.#markChosen();
+    this.#rows.get(id)?.scrollIntoView({ block: 'nearest' });
+  }
+
+  /** @param {1|-1} by */
+  step(by) {
+    this.#shown[this.#shown.findIndex(row => row === this.#rows.get(this.#chosen)) + by]?.click();
+  }
+
+  /** @param {Status} status */
+  #paint(status) {
+    const row = this.#rows.get(status.id) ?? h('a', { href: `#/${status.id}`, tabindex: -1 });
+    this.#rows.set(status.id, row);
+    const state = shownState(status);
+    row.dataset.state = state;
+    fill(row, h('i', 'dot'), h('b', '', label(status)), h('span', 'when', state === 'done' ? age(status.created_at) : state),
+      h('span', 'goal', status.title || status.goal || status.detail));
+  }
+
+  /** Puts the newest root first, and children under their parents in the order of their birth. */
+  #arrange() {
+    const oldestFirst = [...this.statuses.values()].sort((a, b) => Date.parse(a.created_at) - Date.parse(b.created_at));
+    const families = Map.groupBy(oldestFirst, status => (this.statuses.has(status.parent) ? status.parent : ''));
+    const words = this.filter.value.toLowerCase().split(' ');
+    /** @type {(status: Status, depth: number) => HTMLAnchorElement[]} */
+    const branch = (status, depth) => {
+      const below = (families.get(status.id) ?? []).flatMap(child => branch(child, depth + 1));
+      const about = [status.id, status.name, shownState(status), status.title, status.goal].join(' ').toLowerCase();
+      const row = this.#rows.get(status.id);
+      if (!row || (!below.length && !words.every(word => about.includes(word)))) return [];
+      row.classList.toggle('child', depth > 0);
+      row.style.setProperty('--depth', String(Math.min(depth, maxIndent)));
+      return [row, ...below];
+    };
+    this.#shown = (families.get('') ?? []).reverse().flatMap(root => branch(root, 0));
+    place(this.list, this.#shown.length ? this.#shown : [h('p', 'empty', this.statuses.size ? 'No agent matches.' : 'No agents yet.')]);
+    this.#markChosen();
+  }
+
+  /** The list is one stop for the Tab key, however long it is. */
+  #markChosen() {
+    for (const row of this.list.querySelectorAll('[tabindex="0"], [aria-current]')) {
+      row.setAttribute('tabindex', '-1');
+      row.removeAttribute('aria-current');
+    }
+    const chosen = this.#rows.get(this.#chosen);
+    chosen?.setAttribute('aria-current', 'page');
+    (chosen?.isConnected ? chosen : this.#shown[0])?.setAttribute('tabindex', '0');
+  }
+
+  /** @param {KeyboardEvent} event */
+  #moveFocus(event) {
+    const by = { ArrowDown: 1, ArrowUp: -1 }[event.key];
+    if (!by) return;
+    event.preventDefault();
+    (this.#shown[this.#shown.findIndex(row => row === event.target) + by] ?? (by < 0 ? this.filter : null))?.focus();
+  }
+
+  #tally() {
+    const all = [...this.statuses.values()];
+    const running = all.filter(status => shownState(status) === 'running').length;
+    const waiting = all.filter(status => status.asking?.some(ask => ask.agent === status.id)).length;
+    fill(this.totals, [running && `${running} running`, waiting && `${waiting} waiting`].filter(Boolean).join(' · ') || 'Nothing is running');
+    document.title = `${waiting ? `(${waiting}) ` : ''}${this.workspace} · lernie`;
+  }
+}
+
+/**
+ * A run that stays open at its own gate is waiting too, as far as a person cares.
+ * @param {Status} status
+ */
+export function shownState(status) {
+  return status.state === 'running' && status.asking?.some(ask => ask.agent === status.id) ? 'waiting' : status.state;
+}
+
+/**
+ * Moves only the nodes that are out of place, so that none loses the focus.
+ * @param {Element} parent
+ * @param {Element[]} nodes
+ */
+function place(parent, nodes) {
+  const wanted = new Set(nodes);
+  for (const child of [...parent.children]) if (!wanted.has(child)) child.remove();
+  let next = parent.firstElementChild;
+  for (const node of nodes) {
+    if (node === next) next = next.nextElementSibling;
+    else parent.insertBefore(node, next);
+  }
+}

@@ -1,0 +1,89 @@
+// @ts-check
+// The parts of a conversation. Each makes its nodes only when it is drawn.
+import { callLine, picture } from './calls.js';
+import { diffView } from './diff.js';
+import { clipped, fold, h } from './dom.js';
+import { cost, moment, tokens, totalTokens } from './format.js';
+import { markdown } from './markdown.js';
+/** @import {Block, Mail, Reply, Summary} from './types.js' */
+
+/**
+ * @typedef {{draw: () => HTMLElement}} Turn
+ * @typedef {{id: string, linkTo: (id: string) => HTMLElement, fork?: (step: number) => void}} Scene
+ */
+
+/** @type {(mail: Mail, scene: Scene) => Turn} */
+export const mailTurn = (mail, scene) => ({
+  draw() {
+    if (mail.from === 'lernie') return h('article', 'turn note', clipped(mail.text));
+    const byUser = mail.from === 'user';
+    return h('article', `turn mail${byUser ? ' own' : ''}`,
+      h('header', '', byUser ? h('b', '', 'You') : scene.linkTo(mail.from), mail.epitaph && h('span', '', mail.epitaph.replace('-', ' ')),
+        h('time', { datetime: mail.deposited_at }, moment(mail.deposited_at))),
+      byUser ? h('div', 'prose plain', clipped(mail.text)) : markdown(mail.text),
+      mail.images?.map(picture));
+  },
+});
+
+/** @type {(summary: Summary) => Turn} */
+export const summaryTurn = summary => ({
+  draw: () => h('article', 'turn',
+    fold('summary', [h('b', '', `compaction ${summary.number}`), h('span', 'about', 'From here on, the model sees this summary in place of the earlier steps')],
+      () => markdown(summary.text))),
+});
+
+/** A model's reply, the results of its calls, and the files that they changed. */
+export class Step {
+  /** @type {Block[]} */
+  results = [];
+  files = '';
+  /** @type {HTMLElement|undefined} */
+  node;
+  /** @type {ReturnType<typeof callLine>[]} */
+  #calls = [];
+
+  /**
+   * @param {Reply} reply
+   * @param {Scene} scene
+   */
+  constructor(reply, scene) {
+    this.reply = reply;
+    this.scene = scene;
+  }
+
+  draw() {
+    const { step, content, finish, usage, model } = this.reply;
+    const { fork } = this.scene;
+    const price = usage.cost_usd === null ? '' : `, ${cost(usage.cost_usd)}`;
+    const about = `step ${step} (${model}, ${tokens(totalTokens(usage))} tokens${price})`;
+    const number = fork
+      ? h('button', { type: 'button', class: 'number', title: `Fork after ${about}`, 'aria-label': `Fork after step ${step}`, onclick: () => fork(step) }, h('span', '', `${step}`))
+      : h('span', { class: 'number', title: about }, `${step}`);
+    this.node = h('article', { class: 'turn step', 'data-step': step }, number, content?.map(block => this.#block(block)),
+      finish === 'length' && h('p', 'remark', 'The output limit cut this reply off.'));
+    this.refresh();
+    return this.node;
+  }
+
+  /** Results answer calls in order, since models reuse ids. */
+  refresh() {
+    if (!this.node) return;
+    this.results.forEach((result, i) => this.#calls[i]?.settle(result));
+    if (this.files && !this.node.querySelector('.files')) {
+      this.node.append(fold('files', [h('b', '', 'diff'), h('code', '', this.files)], () => diffView(this.scene.id, this.reply.step)));
+    }
+  }
+
+  /** @param {Block} block */
+  #block(block) {
+    if (block.type === 'tool_use') {
+      const line = callLine(block);
+      this.#calls.push(line);
+      return line.node;
+    }
+    const text = block.text ?? '';
+    if (!text.trim()) return null;
+    if (block.type !== 'thinking') return markdown(text);
+    return fold('thinking', [h('b', '', 'thinking'), h('span', 'about', text.slice(0, 200))], () => markdown(text));
+  }
+}

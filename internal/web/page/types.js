@@ -1,0 +1,34 @@
+// @ts-check
+// The API's shapes, as the package schemas writes them. No browser loads this file.
+
+/**
+ * @typedef {{name: string, project: boolean, read_only: boolean}} Session
+ * @typedef {'running'|'done'|'stopped'|'failed'|'waiting'|'exhausted'|'crashed'|'archived'} State
+ * @typedef {{input_tokens: number, output_tokens: number, cache_read_tokens: number,
+ *   cache_write_tokens: number, cost_usd: number|null}} Spend
+ * @typedef {{used: number, window: number, compactions?: number, decision?: string}} Context
+ * @typedef {Record<string, unknown>} Input
+ * @typedef {{id: string, agent: string, kind: 'call'|'plan'|'question', step: number,
+ *   text?: string, tool?: string, input?: Input}} Ask
+ * @typedef {{id: string, name: string, parent: string, state: State, detail: string, model: string,
+ *   steps: number, usage: Spend, context: Context, goal: string, created_at: string, queued: number,
+ *   asking?: Ask[], title?: string, successor?: string}} Status
+ *
+ * @typedef {{media_type: string, data: string}} Image
+ * @typedef {{type: string, text?: string, name?: string, input?: Input, bad_input?: string,
+ *   content?: Block[], is_error?: boolean, source?: Image}} Block
+ * @typedef {{from: string, text: string, deposited_at: string, epitaph?: string, images?: Image[]}} Mail
+ * @typedef {{step: number, model: string, content: Block[]|null, finish: string, usage: Spend}} Reply
+ * @typedef {{number: number, model: string, text: string}} Summary
+ * @typedef {{seq: number, mail?: Mail, model?: Reply, tool?: {step: number, content: Block[]}, summary?: Summary}} Entry
+ *
+ * @typedef {{path: string, renamed_from?: string, added: number, deleted: number, binary?: boolean}} FileChange
+ * @typedef {{files: FileChange[], patch: string, truncated: boolean}} Diff
+ *
+ * @typedef {{step: number, text: string}} Piece
+ * @typedef {{agents: Status[], status: Status, gone: {id: string}, entry: Entry, step: {step: number},
+ *   text: Piece, thinking: Piece, tool_call: Piece, retry: Piece, output: Piece,
+ *   files: {step: number, summary: string}[], error: {error: string}}} Events
+ */
+
+export {};

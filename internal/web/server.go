@@ -1,0 +1,134 @@
+// Package web is `lernie serve`: a page, and the API behind it. It keeps no
+// state of its own. Every answer is read from the workspace, and every action
+// is the function behind the verb of the same name.
+package web
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"time"
+
+	"lernie/internal/workspace"
+)
+
+// DefaultAddr is a free port on loopback.
+const DefaultAddr = "127.0.0.1:0"
+
+const (
+	// clientPatience is how long a client may take to send a request, or to take
+	// the next part of an answer.
+	clientPatience = 30 * time.Second
+	// exitPatience is how long the actions that are under way get to finish.
+	exitPatience = 10 * time.Second
+)
+
+// Server serves one workspace.
+type Server struct {
+	ws       *workspace.Workspace
+	listener net.Listener
+	access   access
+	watcher  *watcher
+}
+
+// Listen binds an address. hosts are the names, besides those of the address,
+// by which clients may call the server.
+func Listen(ws *workspace.Workspace, addr string, hosts []string) (*Server, error) {
+	if err := hideMemory(); err != nil {
+		return nil, err
+	}
+	name, _, err := net.SplitHostPort(addr)
+	if err != nil {
+		return nil, fmt.Errorf("%.80q is not an address; write it as HOST:PORT, such as 127.0.0.1:8080", addr)
+	}
+	watcher, err := newWatcher()
+	if err != nil {
+		return nil, err
+	}
+	listener, err := net.Listen("tcp", addr)
+	if err != nil {
+		watcher.close()
+		return nil, fmt.Errorf("%w; choose another --addr", err)
+	}
+	server := &Server{ws: ws, listener: listener, watcher: watcher}
+	server.access = newAccess(append([]string{name}, hosts...), server.Exposed())
+	return server, nil
+}
+
+func (s *Server) bound() net.TCPAddr { return *s.listener.Addr().(*net.TCPAddr) }
+
+// Exposed reports whether other machines may be able to connect.
+func (s *Server) Exposed() bool { return !s.bound().IP.IsLoopback() }
+
+// URL opens the page for the operator.
+func (s *Server) URL() string { return s.url(s.access.full) }
+
+// ReadOnlyURL opens the page for somebody who may only watch.
+func (s *Server) ReadOnlyURL() string { return s.url(s.access.readOnly) }
+
+func (s *Server) url(token string) string {
+	addr := s.bound()
+	if addr.IP.IsUnspecified() {
+		addr.IP = net.IPv4(127, 0, 0, 1)
+	}
+	return "http://" + addr.String() + "/?token=" + token
+}
+
+// Serve answers requests until ctx is done. The agents that it started go on.
+func (s *Server) Serve(ctx context.Context) error {
+	defer s.watcher.close()
+	server := &http.Server{
+		Handler:           s.access.guard(s.routes()),
+		ReadHeaderTimeout: clientPatience,
+		IdleTimeout:       4 * clientPatience,
+		BaseContext:       func(net.Listener) context.Context { return ctx },
+	}
+	failed := make(chan error, 1)
+	go func() { failed <- server.Serve(s.listener) }()
+	select {
+	case err := <-failed:
+		return err
+	case <-ctx.Done():
+	}
+	grace, cancel := context.WithTimeout(context.Background(), exitPatience)
+	defer cancel()
+	if err := server.Shutdown(grace); !errors.Is(err, context.DeadlineExceeded) {
+		return err
+	}
+	return server.Close()
+}
+
+func (s *Server) routes() http.Handler {
+	const get, post = http.MethodGet, http.MethodPost
+	api := router{http.NewServeMux(), map[string][]string{}}
+	api.add(get, "/api/session", s.session)
+	api.add(get, "/api/events", s.followAll)
+	api.add(get, "/api/agents", s.list)
+	api.add(post, "/api/agents", s.prompt)
+	api.add(get, "/api/agents/{id}", s.forAgent(s.show))
+	api.add(get, "/api/agents/{id}/events", s.forAgent(s.followOne))
+	api.add(get, "/api/agents/{id}/diff", s.forAgent(s.diff))
+	api.add(post, "/api/agents/{id}/message", s.forAgent(s.message))
+	api.add(post, "/api/agents/{id}/resume", s.forAgent(s.resume))
+	api.add(post, "/api/agents/{id}/stop", s.forAgent(s.stop))
+	api.add(post, "/api/agents/{id}/approve", s.forAgent(s.approve))
+	api.add(post, "/api/agents/{id}/reject", s.forAgent(s.reject))
+	api.add(post, "/api/agents/{id}/fork", s.forAgent(s.fork))
+	api.add(post, "/api/agents/{id}/land", s.forAgent(s.land))
+	api.Handle("/api/", handler(noRoute))
+	api.Handle("/", handler(s.page))
+	return api
+}
+
+// forAgent resolves the route's {id}, which may be any word that a verb takes.
+func (s *Server) forAgent(handle func(w http.ResponseWriter, r *http.Request, id string) error) handler {
+	return func(w http.ResponseWriter, r *http.Request) error {
+		id, err := s.ws.Resolve(r.PathValue("id"))
+		if err != nil {
+			return refusal{http.StatusNotFound, err}
+		}
+		return handle(w, r, id)
+	}
+}
