@@ -48,6 +48,7 @@ type follower struct {
 	id string
 	cursor
 	status schemas.Status
+	output callOutput
 	// entriesAt and filesAt are the commits up to which those were sent.
 	entriesAt, filesAt gitstore.Hash
 	// kin says which other agents are descendants, whose gates are this one's too.
@@ -85,6 +86,9 @@ func (f *follower) look(out *stream, changed *listener) error {
 	}
 	if err := f.sendLive(out, status.Steps); err != nil {
 		return err
+	}
+	if status.State == schemas.Running && f.offset == replied {
+		f.sendOutput(out)
 	}
 	if !reflect.DeepEqual(f.status, status) {
 		f.status = status

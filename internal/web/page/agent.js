@@ -75,12 +75,14 @@ export class AgentView {
       thinking: piece => live.add('thinking', piece),
       tool_call: piece => live.add('tool_call', piece),
       retry: piece => live.add('retry', piece),
+      output: ({ step, call, text }) => conversation.steps.get(step)?.showOutput(call, text),
       files: changed => {
         changed.forEach(({ step, summary }) => conversation.markFiles(step, summary));
         this.#refreshDiff();
       },
       status: status => {
         this.status = status;
+        conversation.caughtUp();
         this.#paintSoon();
       },
       error: ({ error }) => fill(this.#problem, error),
@@ -100,7 +102,6 @@ export class AgentView {
     this.gates.show(status.asking ?? []);
     this.composer.show(status);
     this.usage.show(status, [...this.conversation.steps.values()].map(step => step.reply));
-    this.conversation.caughtUp();
   });
 
   #paintHeading = onChange((/** @type {string[]} */ [name, state, goal]) => {

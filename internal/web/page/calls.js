@@ -35,6 +35,12 @@ export function picture({ media_type, data }) {
 /** @param {Block} result */
 const textOf = result => withoutColours((result.content ?? []).map(block => block.text ?? '').join('\n')).trimEnd();
 
+/**
+ * The end of some output, with a progress bar as it was last drawn.
+ * @param {string} output
+ */
+export const lastLines = output => withoutColours(output).trimEnd().split(/\r?\n/).slice(-6).map(line => line.slice(line.lastIndexOf('\r') + 1)).join('\n');
+
 /** @param {Block} result */
 function outputOf(result) {
   const text = textOf(result);

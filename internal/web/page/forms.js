@@ -53,6 +53,7 @@ export const submitButton = (label, kind = 'primary') => h('button', { type: 'su
  */
 export function dialog(title, content, action) {
   const close = () => node.close();
+  /** @type {HTMLDialogElement} */
   const node = h('dialog', { 'aria-label': title, onclose: () => node.remove() },
     form('', async () => action?.run().then(close), h('h2', '', title), content,
       h('footer', '', button(action ? 'Cancel' : 'Close', close), action && submitButton(action.label, action.kind))));

@@ -1,8 +1,8 @@
 // @ts-check
 // The parts of a conversation. Each makes its nodes only when it is drawn.
-import { callLine, picture } from './calls.js';
+import { callLine, lastLines, picture } from './calls.js';
 import { diffView } from './diff.js';
-import { clipped, fold, h } from './dom.js';
+import { clipped, fill, fold, h } from './dom.js';
 import { cost, moment, tokens, totalTokens } from './format.js';
 import { markdown } from './markdown.js';
 /** @import {Block, Mail, Reply, Summary} from './types.js' */
@@ -41,6 +41,10 @@ export class Step {
   node;
   /** @type {ReturnType<typeof callLine>[]} */
   #calls = [];
+  /** The number of the call whose output is shown as it comes. */
+  #printing = 0;
+  /** @type {HTMLElement|undefined} */
+  #output;
 
   /**
    * @param {Reply} reply
@@ -68,10 +72,23 @@ export class Step {
   /** Results answer calls in order, since models reuse ids. */
   refresh() {
     if (!this.node) return;
+    if (this.results.length >= this.#printing) this.#output?.remove();
     this.results.forEach((result, i) => this.#calls[i]?.settle(result));
     if (this.files && !this.node.querySelector('.files')) {
       this.node.append(fold('files', [h('b', '', 'diff'), h('code', '', this.files)], () => diffView(this.scene.id, this.reply.step)));
     }
+  }
+
+  /**
+   * @param {number} call
+   * @param {string} text
+   */
+  showOutput(call, text) {
+    if (call <= this.results.length) return;
+    this.#printing = call;
+    this.#output ??= h('pre', 'printing');
+    fill(this.#output, lastLines(text));
+    if (this.#calls[call - 1]?.node.nextSibling !== this.#output) this.#calls[call - 1]?.node.after(this.#output);
   }
 
   /** @param {Block} block */

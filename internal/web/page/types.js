@@ -27,7 +27,7 @@
  *
  * @typedef {{step: number, text: string}} Piece
  * @typedef {{agents: Status[], status: Status, gone: {id: string}, entry: Entry, step: {step: number},
- *   text: Piece, thinking: Piece, tool_call: Piece, retry: Piece, output: Piece,
+ *   text: Piece, thinking: Piece, tool_call: Piece, retry: Piece, output: Piece & {call: number},
  *   files: {step: number, summary: string}[], error: {error: string}}} Events
  */
 
