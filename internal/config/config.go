@@ -197,7 +197,11 @@ func (c *Config) Role(role string) schemas.RoleConfig { return c.roles[role] }
 
 // CheckRole refuses a role that has neither settings nor a soul.
 func (c *Config) CheckRole(role string) error {
-	known := append(slices.Collect(maps.Keys(c.roles)), Worker)
+	known := slices.Collect(maps.Keys(c.roles))
+	builtin, _ := defaults.ReadDir("defaults/souls") // it is embedded
+	for _, soul := range builtin {
+		known = append(known, strings.TrimSuffix(soul.Name(), ".md"))
+	}
 	souls, err := c.tree.List("souls")
 	for _, soul := range souls {
 		known = append(known, strings.TrimSuffix(soul.Name, ".md"))

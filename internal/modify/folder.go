@@ -1,0 +1,142 @@
+package modify
+
+import (
+	"context"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/go-git/go-git/v5/plumbing/filemode"
+
+	"lernie/gitstore"
+	"lernie/internal/git"
+	"lernie/internal/snapshot"
+)
+
+func (l *loop) current(ctx context.Context) (tree, error) {
+	files, err := l.run.CurrentFiles(ctx)
+	return tree(files), err
+}
+
+// tidy carries out the restore that the state asks for. A stop does not cut it
+// short, so a stopped agent's files are its own.
+func (l *loop) tidy(ctx context.Context) error {
+	if l.Restore == nil {
+		return nil
+	}
+	if _, err := l.put(context.WithoutCancel(ctx), *l.Restore); err != nil {
+		return err
+	}
+	l.Restore = nil
+	l.keep()
+	return nil
+}
+
+// put makes the folder hold a tree, and returns what it then holds. The ignore
+// rules go back first: a node_modules that an attempt exposed must not be deleted
+// as its work, and a file that it hid must be.
+func (l *loop) put(ctx context.Context, wanted tree) (tree, error) {
+	now, err := l.current(ctx)
+	for range 4 {
+		if err != nil || now == wanted {
+			break
+		}
+		next := wanted
+		var changes []snapshot.Change
+		if changes, err = l.changes(now, wanted); err == nil && slices.ContainsFunc(changes, isIgnoreFile) {
+			next, err = l.overlay(now, slices.DeleteFunc(changes, func(change snapshot.Change) bool { return !isIgnoreFile(change) }))
+		}
+		if err == nil {
+			err = l.run.RestoreFiles(ctx, next.hash())
+		}
+		now = tree(l.run.Log().Files())
+	}
+	return now, err
+}
+
+func isIgnoreFile(change snapshot.Change) bool { return path.Base(change.Path) == ".gitignore" }
+
+func (l *loop) changes(from, to tree) ([]snapshot.Change, error) {
+	return snapshot.Changes(l.store(), from.hash(), to.hash())
+}
+
+// overlay returns a tree with changes made in it.
+func (l *loop) overlay(base tree, changes []snapshot.Change) (tree, error) {
+	if len(changes) == 0 {
+		return base, nil
+	}
+	files, batch := l.store().Tree(base.hash()), l.store().NewBatch()
+	for _, change := range changes {
+		if change.To.Mode == 0 && fileAt(files, change.Path).Mode == 0 {
+			continue // a folder there has paths of its own
+		}
+		if err := files.Set(change.Path, change.To.Mode, change.To.Hash); err != nil {
+			return base, err
+		}
+	}
+	written := files.Write(batch)
+	if written.String() == git.EmptyTree {
+		written = gitstore.Hash{}
+	}
+	return tree(written), batch.Flush()
+}
+
+// prepared returns a variant of Origin as it would be after project.setup.
+func (l *loop) prepared(files tree) (tree, error) {
+	changes, err := l.changes(l.Origin, files)
+	if err != nil {
+		return files, err
+	}
+	return l.overlay(l.Start, changes)
+}
+
+// fileAt is the zero Entry for a folder, as for nothing.
+func fileAt(files *gitstore.Tree, name string) gitstore.Entry {
+	entry, _ := files.Entry(name) // whoever lists the changes meets any other error
+	if entry.Mode == filemode.Dir {
+		return gitstore.Entry{}
+	}
+	return entry
+}
+
+// edits returns the agent's own changes. An agent that runs the check leaves what
+// the check left on the untouched code; such paths are its own only if it was
+// asked for them by name.
+func (l *loop) edits(now tree) (edits []snapshot.Change, litter []string, err error) {
+	changes, err := l.changes(l.Start, now)
+	origin, littered := l.store().Tree(l.Origin.hash()), l.store().Tree(l.Littered.hash())
+	named := slices.Concat(l.Rules.Files, words(l.instruction()))
+	for _, change := range changes {
+		left, isNew := fileAt(littered, change.Path), change.From.Mode == 0
+		isLitter := left == change.To || isNew && (left.Mode != 0 || strings.Contains("/"+change.Path, "/__pycache__/"))
+		switch {
+		case change.To == fileAt(origin, change.Path): // it only lacks the setup
+		case isLitter && !slices.Contains(named, change.Path):
+			litter = append(litter, change.Path)
+		default:
+			edits = append(edits, change)
+		}
+	}
+	return edits, litter, err
+}
+
+func (l *loop) linksIn(files tree) linkReader {
+	opened := l.store().Tree(files.hash())
+	return func(name string) (string, bool) {
+		if fileAt(opened, name).Mode != filemode.Symlink {
+			return "", false
+		}
+		target, err := opened.File(name)
+		if err != nil {
+			return "/", true // so it is refused
+		}
+		return string(target), true
+	}
+}
+
+func pathsOf(changes []snapshot.Change) (paths []string) {
+	for _, change := range changes {
+		paths = append(paths, change.Path)
+	}
+	return paths
+}
