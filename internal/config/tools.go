@@ -103,7 +103,7 @@ func parseTool(file string, raw []byte) (schemas.Tool, error) {
 
 func (d *document) knownTools(key string, named, known []string) error {
 	for _, name := range named {
-		if !slices.Contains(known, name) {
+		if !slices.Contains(known, name) && !isServed(name, known) {
 			return d.reject(key, fmt.Sprintf("names the unknown tool %.64q; %s", name, text.Suggest(name, known)))
 		}
 	}

@@ -45,7 +45,12 @@ func (b *Bench) bash(ctx context.Context, call Call) Result {
 	if err != nil {
 		return Failure("start bash: " + err.Error())
 	}
-	if problem := ending.Problem(timeout); problem != "" {
+	return b.resultOf(output, ending.Problem(timeout))
+}
+
+// resultOf is the result of a command that ended with a problem, or "" for none.
+func (b *Bench) resultOf(output *Output, problem string) Result {
+	if problem != "" {
 		return Failure(WithNote(b.fence.explain(output.Text(), true), problem))
 	}
 	return Success(cmp.Or(b.fence.explain(output.Text(), false), "[no output]"))

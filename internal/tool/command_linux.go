@@ -30,7 +30,7 @@ type Ending struct {
 func (e Ending) Problem(timeout time.Duration) string {
 	switch {
 	case e.Stopped:
-		return interrupted(e.cause)
+		return Interrupted(e.cause)
 	case e.TimedOut:
 		return fmt.Sprintf("timed out after %s; start long jobs with & and their output in a file", timeout)
 	case e.Status.Signaled():
@@ -41,8 +41,9 @@ func (e Ending) Problem(timeout time.Duration) string {
 	return ""
 }
 
-// interrupted takes a context that was cancelled with no cause for a stop.
-func interrupted(cause error) string {
+// Interrupted says why a call was cut short. It takes a context that was cancelled
+// with no cause for a stop.
+func Interrupted(cause error) string {
 	if cause == nil || errors.Is(cause, context.Canceled) {
 		return "interrupted: stopped by the operator"
 	}

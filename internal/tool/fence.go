@@ -51,6 +51,9 @@ func (b *Bench) Outdated() bool {
 	return err == nil && !os.SameFile(now, b.fence.dir)
 }
 
+// Planning reports whether the bench is for an agent that may change nothing yet.
+func (b *Bench) Planning() bool { return b.fence != nil && b.fence.Planning }
+
 // checkCommand refuses a command that could break a read-only fence.
 func (f *Fence) checkCommand() error {
 	if f != nil && f.Planning && f.unenforced != nil {

@@ -37,7 +37,7 @@ func fileTool[Input any](b *Bench, work func(context.Context, Input) (Result, er
 		go func() {
 			result, err := work(ctx, input)
 			if err != nil && errors.Is(err, ctx.Err()) {
-				result = Failure(interrupted(context.Cause(ctx)))
+				result = Failure(Interrupted(context.Cause(ctx)))
 			} else if err != nil {
 				result = Failure(readable([]byte(err.Error())))
 			}
@@ -52,7 +52,7 @@ func fileTool[Input any](b *Bench, work func(context.Context, Input) (Result, er
 		case result := <-done:
 			return result
 		case <-time.After(abandonAfter):
-			return Failure(interrupted(context.Cause(ctx)) + "; the call had not finished")
+			return Failure(Interrupted(context.Cause(ctx)) + "; the call had not finished")
 		}
 	})
 }

@@ -26,10 +26,13 @@ const (
 
 func isImage(head []byte) bool {
 	starts := func(magic string) bool { return bytes.HasPrefix(head, []byte(magic)) }
-	return starts("\x89PNG\r\n\x1a\n") || starts("\xff\xd8\xff") ||
+	return starts(pngMagic) || starts("\xff\xd8\xff") ||
 		(starts("GIF87a") || starts("GIF89a")) && isBinary(head) ||
 		starts("RIFF") && len(head) >= 12 && string(head[8:12]) == "WEBP"
 }
+
+// Image returns a line about an image, and then the image as every model API takes it.
+func Image(raw []byte) (Result, error) { return readImage(bytes.NewReader(raw), int64(len(raw))) }
 
 // readImage decodes the whole image. One that an API refused would stay in the
 // transcript, and have every later request refused too.
@@ -38,6 +41,7 @@ func readImage(from io.Reader, size int64) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
+	raw = mendPNG(raw)
 	header, format, err := image.DecodeConfig(bytes.NewReader(raw))
 	if pixels := int64(header.Width) * int64(header.Height); err == nil && (pixels == 0 || pixels > maxImagePixels) {
 		return Result{}, fmt.Errorf("the image is %dx%d, and the limit is %d megapixels; resize it first", header.Width, header.Height, maxImagePixels/1_000_000)

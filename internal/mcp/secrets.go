@@ -1,0 +1,58 @@
+package mcp
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	"lernie/schemas"
+)
+
+// minSecretBytes keeps a value such as 1 from being hidden wherever it occurs.
+const minSecretBytes = 8
+
+var variable = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\$\{[A-Za-z_][A-Za-z0-9_]*\}`) })
+
+// secrets holds pairs of a value from the environment and the ${NAME} that it filled.
+type secrets []string
+
+// fill returns a server's settings with the environment's values in them.
+func (s *secrets) fill(spec schemas.MCPServer) (_ schemas.MCPServer, err error) {
+	*s = nil
+	fill := func(setting string) string {
+		return variable().ReplaceAllStringFunc(setting, func(reference string) string {
+			name := strings.Trim(reference, "${}")
+			value, set := os.LookupEnv(name)
+			if !set {
+				err = cmp.Or(err, fmt.Errorf("it needs the environment variable %s, which is not set", name))
+			}
+			if secret := strings.TrimSpace(value); len(secret) >= minSecretBytes {
+				*s = append(*s, secret, reference)
+			}
+			return value
+		})
+	}
+	fillAll := func(settings map[string]string) map[string]string {
+		filled := map[string]string{}
+		for name, setting := range settings {
+			filled[name] = fill(setting)
+		}
+		return filled
+	}
+	spec.URL, spec.Env, spec.Headers = fill(spec.URL), fillAll(spec.Env), fillAll(spec.Headers)
+	spec.Command = slices.Clone(spec.Command)
+	for i, word := range spec.Command {
+		// A shell fills in its own script, and does not take the values for code.
+		if isScript := i == 2 && spec.Command[1] == "-c" && strings.HasSuffix(spec.Command[0], "sh"); !isScript {
+			spec.Command[i] = fill(word)
+		}
+	}
+	return spec, err
+}
+
+// hide keeps the values out of an error, which may be committed.
+func (s *secrets) hide(message string) string { return strings.NewReplacer(*s...).Replace(message) }
