@@ -131,7 +131,7 @@ func TestModifyResumedFromAnyCommitLandsOnce(t *testing.T) {
 	equal(t, "enough commits were tried", len(commits) > 5, true)
 }
 
-func TestModifyWaitsAtAGateAndAForkGoesOnByItself(t *testing.T) {
+func TestModifyWaitsAtAGateAndAForkIsAnOrdinaryAgent(t *testing.T) {
 	t.Parallel()
 	w := modifying(t, pythonProject, addsSub)
 	w.configure("workflow.yaml", "approve: [bash]")
@@ -140,7 +140,7 @@ func TestModifyWaitsAtAGateAndAForkGoesOnByItself(t *testing.T) {
 	w.committed(w.modifyResult(0), "src/calc.py")
 	w.ok("fork", "app", "change", "--at", "1", "--name", "other")
 	w.ok("resume", "app", "other")
-	w.committed(w.start("modify", "app", "--result", "other", "--json").modified(0), "src/calc.py")
+	w.fails(1, []string{"modify", "app", "--result", "other"}, "was not started by modify")
 }
 
 func TestModifyWithABadCheck(t *testing.T) {

@@ -68,9 +68,6 @@ func (l *loop) follow(ctx context.Context) error {
 // awaitChild returns the child once its run is over and its result is delivered.
 func (l *loop) awaitChild(ctx context.Context) (child family.Member, err error) {
 	ws, id := l.run.Workspace(), l.run.Log().Agent.ID
-	if born, err := ws.Agent(l.Child); err == nil && born.Parent != id {
-		l.Child = workspace.NewID() // this is a fork, and that child is the original's
-	}
 	if !ws.Exists(l.Child) {
 		if err := l.dispatch(ctx); err != nil {
 			return child, err

@@ -132,8 +132,16 @@ func (l *loop) asked() bool {
 
 // instruction is the goal, and what was added to it later.
 func (l *loop) instruction() string {
+	log := l.run.Log()
+	entries := log.Entries
+	if log.Summary != nil && log.Sync() == nil {
+		// If what a summary replaced cannot be read, the goal and the rest must do.
+		if all, err := transcript.Entries(l.store(), log.Tree(), 0); err == nil {
+			entries = all
+		}
+	}
 	var said []string
-	for i, entry := range l.run.Log().Entries {
+	for i, entry := range entries {
 		if i == 0 && entry.Mail != nil || l.orders(entry) {
 			said = append(said, entry.Mail.Text)
 		}
@@ -142,7 +150,7 @@ func (l *loop) instruction() string {
 }
 
 // fresh reports whether a parent will commit what this agent achieves.
-func (l *loop) fresh() bool { return l.Cycle > 0 && l.run.Log().Agent.Parent != "" }
+func (l *loop) fresh() bool { return l.Cycle > 0 }
 
 func (l *loop) ending() error {
 	outcome := schemas.Outcome{State: schemas.Done, Detail: l.Error}

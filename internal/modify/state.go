@@ -1,6 +1,6 @@
 // Package modify commits a change only if it passes the user's checks. An
 // ordinary agent makes the change, and its own executor judges it. The state is
-// a file on the agent's branch, so a stop, a crash and a fork need nothing special.
+// a file on the agent's branch, so a stop and a crash need nothing special.
 package modify
 
 import (
