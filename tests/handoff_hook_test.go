@@ -106,6 +106,7 @@ func TestBadInputNeverBlocksTheHost(t *testing.T) {
 	w.write("event", "\uFEFF"+hostEvent("SessionStart", "a")+"\r\n")
 	for _, call := range []string{
 		"lernie handoff hook --bogus -x", "lernie handoff hook stray", "lernie handoff --bogus hook", "lernie handoff --bogus=1 hook",
+		"lernie --bogus handoff hook",
 		"PLUGIN_DATA=event lernie handoff hook", "env -u HOME -u LERNIE_HOME -u PLUGIN_DATA lernie handoff hook",
 	} {
 		contains(t, w.sh(call+" <event 2>note"), "compaction(s)")

@@ -1,6 +1,7 @@
 package packet
 
 import (
+	"slices"
 	"strings"
 	"unicode"
 )
@@ -124,7 +125,7 @@ func plain(s string) string {
 		before := s
 		if first, rest, spaced := strings.Cut(s, " "); spaced && isMarker(first) {
 			s = rest
-		} else if last := len(s) - 1; last > 0 && s[0] == s[last] && strings.Contains("*_`", s[:1]) &&
+		} else if last := len(s) - 1; last > 0 && s[0] == s[last] && strings.ContainsAny(s[:1], "*_`") &&
 			!strings.Contains(strings.Trim(s, s[:1]), s[:1]) {
 			s = s[1:last]
 		}
@@ -138,5 +139,5 @@ func isMarker(word string) bool {
 	if number := strings.TrimRight(word, ".)"); number != word && number != "" {
 		return strings.Trim(number, "0123456789") == ""
 	}
-	return strings.Trim(word, "#") == "" || strings.Contains(" - * + • – > ", " "+word+" ")
+	return strings.Trim(word, "#") == "" || slices.Contains([]string{"-", "*", "+", "•", "–", ">"}, word)
 }
