@@ -2,11 +2,11 @@ package gitstore
 
 import (
 	"fmt"
+	"strconv"
 	"strings"
 	"time"
 
 	"github.com/go-git/go-git/v5/plumbing"
-	"github.com/go-git/go-git/v5/plumbing/object"
 )
 
 // Commit is a commit, seen along its first parent.
@@ -24,16 +24,23 @@ func (s *Store) Commit(hash Hash) (Commit, error) {
 	if err != nil {
 		return Commit{}, err
 	}
-	var encoded plumbing.MemoryObject
-	encoded.SetType(plumbing.CommitObject)
-	_, _ = encoded.Write(data) // memory takes every write
-	var decoded object.Commit
-	if err := decoded.Decode(&encoded); err != nil {
-		return Commit{}, fmt.Errorf("read commit %s: %w", hash, err)
+	// go-git's decoder would bring OpenPGP along, and slow every start.
+	headers, message, _ := strings.Cut(string(data), "\n\n")
+	commit := Commit{Hash: hash, Message: message}
+	for header := range strings.SplitSeq(headers, "\n") {
+		switch key, value, _ := strings.Cut(header, " "); {
+		case key == "tree" && plumbing.IsHash(value):
+			commit.Tree = plumbing.NewHash(value)
+		case key == "parent" && commit.Parent.IsZero():
+			commit.Parent = plumbing.NewHash(value)
+		case key == "committer":
+			seconds, _, _ := strings.Cut(strings.TrimSpace(value[strings.LastIndexByte(value, '>')+1:]), " ")
+			unix, _ := strconv.ParseInt(seconds, 10, 64) // git too reads a bad date as 1970
+			commit.Time = time.Unix(unix, 0).UTC()
+		}
 	}
-	commit := Commit{Hash: hash, Tree: decoded.TreeHash, Time: decoded.Committer.When, Message: decoded.Message}
-	if len(decoded.ParentHashes) > 0 {
-		commit.Parent = decoded.ParentHashes[0]
+	if commit.Tree.IsZero() {
+		return Commit{}, fmt.Errorf("commit %s in %s is damaged: it names no tree", hash, s.dir)
 	}
 	return commit, nil
 }

@@ -60,6 +60,7 @@ func Fork(ws *workspace.Workspace, id string, request ForkRequest) (Forked, erro
 	err = ws.Idle(forked.ID, func() error {
 		return transcript.Fork(ws, at, step, files, func(agent *schemas.Agent) {
 			agent.ID, agent.Name, agent.Parent, agent.ForkedFrom, agent.CreatedAt = forked.ID, request.Name, "", id, time.Now().UTC()
+			agent.Predecessor, agent.Title = "", ""
 			if request.Model != "" {
 				agent.Model = request.Model
 			}
