@@ -94,7 +94,7 @@ func (r *run) signOff(call transcript.Call) (mayRun bool, err error) {
 		r.log.Approve()
 		return true, r.enact(order)
 	case inbox.Reject:
-		err = r.record(call, tool.Failure("not run: the operator rejected this call"+withFeedback(verdict)))
+		err = r.record(call, tool.Failure(transcript.CallRejected+withFeedback(verdict)))
 	default:
 		err = r.record(call, tool.Failure("not run: the operator sent a message in place of a sign-off"))
 	}
@@ -105,7 +105,7 @@ func withFeedback(verdict *inbox.Verdict) string {
 	if verdict.Feedback == "" {
 		return "."
 	}
-	return ", with this feedback: " + verdict.Feedback
+	return transcript.WithFeedback + verdict.Feedback
 }
 
 // question is the ask tool.
@@ -125,7 +125,7 @@ func (r *run) question(call transcript.Call) error {
 	case inbox.Approve:
 		err = r.record(call, tool.Success("The operator said yes."))
 	case inbox.Reject:
-		err = r.record(call, tool.Success("The operator said no"+withFeedback(verdict)))
+		err = r.record(call, tool.Success(transcript.SaidNo+withFeedback(verdict)))
 	default:
 		// Delivery unlinks the message, as it does any whose id is committed.
 		answer, err := inbox.Read(inbox.Path(r.ws.InboxDir(r.id), verdict.Mail))
@@ -163,7 +163,7 @@ func (r *run) reviewPlan() error {
 		r.log.ApprovePlan(inbox.New(schemas.FromLernie, "The operator approved your plan. You can write now: carry it out."))
 		r.settleReadOnly()
 	case inbox.Reject:
-		r.log.Deliver(inbox.New(schemas.FromLernie, "The operator rejected your plan"+withFeedback(verdict)+"\nEnd your turn with a revised plan."))
+		r.log.Deliver(inbox.New(schemas.FromLernie, transcript.PlanRejected+withFeedback(verdict)+transcript.RevisePlan))
 	}
 	return r.enact(order)
 }

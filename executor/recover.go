@@ -58,14 +58,14 @@ func (r *run) pickUp() error {
 			return err
 		}
 	case outcome.State == schemas.Stopped:
-		notice = "You were stopped by the operator " + outcome.Where + "."
+		notice = transcript.WasStopped + outcome.Where + "."
 		if outcome.Reason != "" {
-			notice += " The reason given: " + outcome.Reason
+			notice += transcript.ReasonGiven + outcome.Reason
 		}
 	}
 	r.log.Steps = steps.Last(r.ws.StepsDir(r.id), r.log.Steps)
 	if notice != "" {
-		r.log.Deliver(inbox.New(schemas.FromLernie, notice+"\nAny process that you had started is gone."))
+		r.log.Deliver(inbox.New(schemas.FromLernie, notice+transcript.ProcessesGone))
 	} else if crashed || !r.log.Answered() || r.hasOrders() {
 		r.log.Reopen()
 	}

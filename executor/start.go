@@ -56,12 +56,15 @@ func (r *run) create() (err error) {
 		agent.Plan = schemas.PlanPending
 	}
 	goal, birth := r.message(), r.job.Birth()
-	if birth == nil {
-		r.config, err = config.LoadTip(r.ws.Store, r.job.Config)
-	} else {
+	switch {
+	case birth != nil:
 		agent.Parent, agent.Role, goal.From = birth.Parent, birth.Role, birth.From
 		agent.Predecessor, agent.Title = birth.Predecessor, birth.Title
 		r.config, err = config.Load(r.ws.Store, plumbing.NewHash(birth.Config))
+	case r.job.ConfigCommit != "":
+		r.config, err = config.Load(r.ws.Store, plumbing.NewHash(r.job.ConfigCommit))
+	default:
+		r.config, err = config.LoadTip(r.ws.Store, r.job.Config)
 	}
 	if err != nil {
 		return err

@@ -64,6 +64,8 @@ type Job struct {
 	InPlace bool
 	// Config and Model, when set, replace the agent's.
 	Config, Model string
+	// ConfigCommit governs a new agent in place of a branch's tip.
+	ConfigCommit string
 	// Plan makes a new agent plan first.
 	Plan    bool
 	Budgets schemas.BudgetOverrides
