@@ -28,6 +28,7 @@ const (
 	looking  group = "Look at them:"
 	steering group = "Stay in charge:"
 	files    group = "Their files and history:"
+	learning group = "Learn and compare:"
 	setup    group = "Set up:"
 )
 
@@ -74,7 +75,7 @@ is waiting for you, 4 when a budget ran out, 129 on a hangup and 130 on Ctrl-C.`
 		FParseErrWhitelist: cobra.FParseErrWhitelist{UnknownFlags: len(os.Args) > 1 && !strings.HasPrefix(os.Args[1], "-")},
 	}
 	root.SetFlagErrorFunc(spareHook)
-	for _, title := range []group{running, looking, steering, files, setup} {
+	for _, title := range []group{running, looking, steering, files, learning, setup} {
 		if len(verbs[title]) > 0 {
 			root.AddGroup(&cobra.Group{ID: string(title), Title: string(title)})
 		}

@@ -1,0 +1,55 @@
+package main
+
+import (
+	"errors"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"lernie/internal/config"
+	"lernie/internal/render"
+	"lernie/internal/sleep"
+	"lernie/internal/sleep/replay"
+)
+
+func init() { register(learning, evalCommand) }
+
+func evalCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "eval [repo]",
+		Short: "Score configs side by side on a file of tasks",
+		Long: `Replay every task under each config, and print the pass rates with their 95%
+intervals. Each later config is also compared with the first, task by task.
+
+` + replayExits,
+		Example:           "  lernie eval . --tasks-file tasks.json --config default --config cheap",
+		Args:              takes(0, 1),
+		ValidArgsFunction: completeRepo,
+	}
+	var options replay.Options
+	var tasksFile string
+	asJSON := jsonFlag(cmd)
+	addReplayFlags(cmd, &options, &tasksFile, "the reviewed tasks are in `FILE`")
+	names := cmd.Flags().StringSlice("config", []string{config.Default}, "score the config branch `NAME`; repeat it for each")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if tasksFile == "" || len(*names) == 0 {
+			return usageError{errors.New("eval needs tasks and a config; give --tasks-file FILE, and a name to each --config")}
+		}
+		ws, err := openForReplay(args, options)
+		if err != nil {
+			return err
+		}
+		bar := sleep.NewBar(os.Stderr)
+		options.Watcher = bar
+		report, err := sleep.Eval(replay.Interruptible(cmd.Context()), ws, tasksFile, *names, options)
+		bar.Close()
+		switch {
+		case err != nil:
+			return endReplay(err)
+		case *asJSON:
+			return render.JSON(os.Stdout, report)
+		}
+		return sleep.WriteEval(os.Stdout, report)
+	}
+	return cmd
+}

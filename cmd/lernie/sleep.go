@@ -1,0 +1,81 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"lernie/internal/render"
+	"lernie/internal/sleep"
+	"lernie/internal/sleep/replay"
+	"lernie/internal/text"
+	"lernie/internal/workspace"
+	"lernie/schemas"
+)
+
+func init() {
+	register(learning, sleepCommand)
+	features = append(features, replay.Feature)
+}
+
+func sleepCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "sleep [repo]",
+		Short: "Learn rules from past conversations, and keep those that help",
+		Long: `Turn your corrections into tasks, replay them, and have the optimizer role edit
+the worker's learned rules. A candidate that does better on held-out tasks becomes
+a branch config/sleep-<time>; nothing else changes until "lernie sleep adopt".
+
+` + replayExits,
+		Example: `  lernie sleep .
+  lernie sleep . --tasks-file tasks.json --jobs 8
+  lernie sleep . --model files      # answer the calls yourself; needs no key
+  lernie sleep adopt .`,
+		Args:              takes(0, 1),
+		ValidArgsFunction: completeRepo,
+	}
+	var options sleep.Options
+	asJSON := jsonFlag(cmd)
+	addReplayFlags(cmd, &options.Options, &options.TasksFile, "learn from the reviewed tasks in `FILE`, not from the history")
+	cmd.Flags().BoolVar(&options.All, "all", false, "harvest every conversation, not only what is new")
+	cmd.Flags().BoolVar(&options.DryRun, "dry-run", false, "stage nothing, and leave the harvest mark where it is")
+	cmd.MarkFlagsMutuallyExclusive("all", "tasks-file")
+	cmd.AddCommand(sleepAdoptCommand(), sleepTasksCommand())
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if cmd.Flags().Changed("tasks-file") && options.TasksFile == "" {
+			return usageError{errors.New("--tasks-file is empty; give a path, or - for stdin")}
+		}
+		ws, err := openForReplay(args, options.Options)
+		if err != nil {
+			return err
+		}
+		bar := sleep.NewBar(os.Stderr)
+		options.Watcher = bar
+		report, err := sleep.Run(replay.Interruptible(cmd.Context()), ws, options)
+		bar.Close()
+		switch {
+		case err != nil && sleep.Ending(err) == "":
+		case *asJSON:
+			err = errors.Join(err, render.JSON(os.Stdout, report))
+		case err == nil || report.GateAction == schemas.GateUnreadable:
+			sleep.WriteReport(os.Stdout, report)
+			suggestNext(ws, report)
+		}
+		return endReplay(err)
+	}
+	return cmd
+}
+
+func suggestNext(ws *workspace.Workspace, report schemas.SleepReport) {
+	name, repo := strings.TrimPrefix(report.Branch, "config/"), text.Quote(ws.Given)
+	switch {
+	case name != "":
+		fmt.Printf("\nStaged as %s.\n  see the evidence:  lernie config %[2]s sleep/evidence.json --config %[3]s\n"+
+			"  try it:            lernie prompt %[2]s --config %[3]s TEXT\n  keep it:           lernie sleep adopt %[2]s\n", report.Branch, repo, name)
+	case report.Accepted:
+		fmt.Println("\nThis was a dry run, so nothing was staged.")
+	}
+}
