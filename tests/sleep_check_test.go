@@ -70,7 +70,8 @@ func TestCheckTasksRunAgentsInFreshCheckouts(t *testing.T) {
 
 func TestACheckIsSandboxedBoundedAndSwept(t *testing.T) {
 	t.Parallel()
-	w := newWorld(t, signer)
+	w := fencedWorld(t)
+	w.model.Play(signer)
 	w.configure("workflow.yaml", "tools: {timeout: 2s}\n")
 	w.writeTasks(append(append(checkTasks("echo > "+w.ws+"/escaped", "out"), checkTasks("sleep 303", "hang")...), checkTasks("(setsid sleep 304 &)", "daemon")...))
 	results := w.evaluates("--keep-agents").Results

@@ -110,7 +110,7 @@ func (h *hire) run(ctx context.Context, limit int) error {
 	order := job.Job{Workspace: h.ws.Root, Given: h.ws.Given, Agent: h.id}
 	order.Budgets.MaxTotalTokens = new(cmp.Or(limit, h.worker.config.Workflow.Budgets.MaxTotalTokens))
 	if !h.ws.Exists(h.id) {
-		state, err := json.Marshal(checkState{Agent: h.id, Task: h.task.ID, Command: h.task.Reference})
+		state, err := json.Marshal(checkState{Task: h.task.ID, Command: h.task.Reference})
 		if err != nil {
 			return err
 		}

@@ -20,8 +20,6 @@ const (
 
 // checkState is on the branch of an agent that works on a check task.
 type checkState struct {
-	// Agent tells the agent from its forks, which are not checked.
-	Agent   string `json:"agent"`
 	Task    string `json:"task"`
 	Command string `json:"command"`
 	Checked bool   `json:"checked"`
@@ -38,26 +36,37 @@ func Owns(tree *gitstore.Tree) bool {
 // Feature runs a task's check once its agent has answered. It does so in the
 // agent's own executor, and so under its sandbox, its time limit and its sweep.
 func Feature(run plug.Run) plug.Hooks {
-	return plug.Hooks{Answered: func(ctx context.Context) error {
-		log := run.Log()
-		state, err := transcript.Kept[checkState](log.Tree(), checkFile)
-		if err != nil || state == nil || state.Checked || state.Agent != log.Agent.ID {
-			return err
-		}
-		if state.Problem, err = runCheck(ctx, run, state.Command); ctx.Err() != nil {
-			return run.Stopped("during the task's check")
-		} else if err != nil {
-			return fmt.Errorf("run the task's check: %w", err)
-		}
-		state.Checked = true
-		transcript.Keep(log, checkFile, state)
-		if state.Problem == "" {
-			log.Note("check passed")
-		} else {
-			log.Note("check failed: " + state.Problem)
-		}
-		return log.Sync()
-	}}
+	return plug.Hooks{
+		Begin: func() error {
+			// A successor would outlive the replay, and escape its check.
+			if log := run.Log(); Owns(log.Tree()) {
+				log.Agent.ContextPolicy.Handoff = "ask"
+			}
+			return nil
+		},
+		Answered: func(ctx context.Context) error { return checkOnce(ctx, run) },
+	}
+}
+
+func checkOnce(ctx context.Context, run plug.Run) error {
+	log := run.Log()
+	state, err := transcript.Kept[checkState](log.Tree(), checkFile)
+	if err != nil || state == nil || state.Checked {
+		return err
+	}
+	if state.Problem, err = runCheck(ctx, run, state.Command); ctx.Err() != nil {
+		return run.Stopped("during the task's check")
+	} else if err != nil {
+		return fmt.Errorf("run the task's check: %w", err)
+	}
+	state.Checked = true
+	transcript.Keep(log, checkFile, state)
+	if state.Problem == "" {
+		log.Note("check passed")
+	} else {
+		log.Note("check failed: " + state.Problem)
+	}
+	return log.Sync()
 }
 
 func runCheck(ctx context.Context, run plug.Run, command string) (problem string, err error) {
