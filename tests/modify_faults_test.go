@@ -138,6 +138,7 @@ func TestModifyWaitsAtAGateAndAForkIsAnOrdinaryAgent(t *testing.T) {
 	equal(t, "the state", w.modify(3).State, schemas.Waiting)
 	w.ok("approve", "app", "change")
 	w.committed(w.modifyResult(0), "src/calc.py")
+	w.fails(1, []string{"handoff", "start", "app", "change"}, "is a modify")
 	w.ok("fork", "app", "change", "--at", "1", "--name", "other")
 	w.ok("resume", "app", "other")
 	w.fails(1, []string{"modify", "app", "--result", "other"}, "was not started by modify")

@@ -135,6 +135,8 @@ func Check(agent family.Member) error {
 		return errors.New("a handoff needs a safe boundary, and the agent has a gate or a plan that is not settled; approve or reject that first")
 	case inPlace(agent.Agent):
 		return incompatible(agent.Agent)
+	case transcript.IsModify(agent.Tree):
+		return fmt.Errorf("agent %s is a modify, and nobody would judge a successor's work; compact it, or hand off a fork of it", agent.Agent.ID)
 	}
 	return nil
 }

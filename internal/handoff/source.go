@@ -105,7 +105,7 @@ func (s *source) beforeStep(ctx context.Context) error {
 func (s *source) due() bool {
 	log := s.run.Log()
 	signals := health.Of(log.Agent, 0, log.Compactions)
-	if !signals.StandingAuthorization || log.Steps < minSteps || log.Agent.Plan == schemas.PlanPending ||
+	if !signals.StandingAuthorization || log.Steps < minSteps || log.Agent.Plan == schemas.PlanPending || transcript.IsModify(log.Tree()) ||
 		s.state.Stage == givenUp && (inPlace(log.Agent) || log.Compactions < s.state.Compactions+restCompactions) {
 		return false
 	}

@@ -60,7 +60,7 @@ func parserFor(file string, content []byte, validators map[string]string) parser
 	case extension == ".json":
 		return parser{inProcess: parseJSON, hasDialects: true}
 	case extension == ".yaml", extension == ".yml":
-		if len(content) > maxYAMLBytes || bracketDepth(content) > maxYAMLDepth {
+		if len(content) > maxYAMLBytes || bracketDepth(content) > maxYAMLDepth || bytes.Contains(content, bytes.Repeat([]byte("- "), maxYAMLDepth)) {
 			return parser{skipped: "it is larger than " + text.Size(maxYAMLBytes) + ", or nested too deep"}
 		}
 		return parser{inProcess: parseYAML, hasDialects: true}

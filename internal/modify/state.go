@@ -16,7 +16,7 @@ import (
 )
 
 const (
-	stateFile  = "modify.json"
+	stateFile  = transcript.ModifyFile
 	reportFile = "modify-report.md"
 	diagnoser  = "diagnoser"
 )
