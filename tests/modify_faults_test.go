@@ -151,15 +151,19 @@ func TestModifyWithABadCheck(t *testing.T) {
 		requests    int
 	}{
 		"that is not found": {"no-such-check --all", "no-such-check: command not found", 0},
-		"that hangs":        {"grep -q 'def sub' src/calc.py || exit 0; (setsid sleep 301 &); cat; sleep 302", "timed out after 1s", 2},
-		"that floods":       {"grep -q 'def sub' src/calc.py || exit 0; exec cat /dev/zero", "timed out after 1s", 2},
+		"that hangs":        {"grep -q 'def sub' src/calc.py || exit 0; (setsid sleep 301 &); cat; sleep 302", "timed out after 300ms", 2},
+		"that floods":       {"grep -q 'def sub' src/calc.py || exit 0; exec cat /dev/zero", "timed out after 300ms", 2},
 		"that always fails": {"echo broken; false", "the check failed (exit status 1)", 2},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			w := modifying(t, pythonProject, addsSub)
 			before := w.checksum("app")
-			result := w.modify(1, "--check", c.check, "--timeout", "1s", "--retries", "0")
+			timeout, timed := strings.CutPrefix(c.want, "timed out after ")
+			if !timed {
+				timeout = patience.String()
+			}
+			result := w.modify(1, "--check", c.check, "--timeout", timeout, "--retries", "0")
 			w.unchanged("app", before)
 			contains(t, *result.Error, c.want)
 			equal(t, "the model's requests", len(w.model.Requests()), c.requests)

@@ -281,17 +281,32 @@ func TestModifyParsesEachKindOfFile(t *testing.T) {
 
 func TestModifyCommitsNoneOfTheChecksByProducts(t *testing.T) {
 	t.Parallel()
-	const messy = "date +%N >coverage.out; echo stamp >docs/notes.md; echo '# checked' >>tests/check.py; touch kept.log; " + pythonCheck
+	const messy = "date +%N >coverage.out; echo stamp >docs/notes.md; date '+# %N' >>tests/check.py; touch kept.log; " + pythonCheck
 	w := modifying(t, pythonProject+"echo '*.log' >.gitignore; git add -A; git commit -qm two",
 		"echo x >mine.log; : >.gitignore; "+breaksAdd+"; git commit -qam wrong",
 		"cat mine.log; git log --format=%s; "+addsSub+"; git commit -qam mine; python3 -m py_compile src/calc.py; "+messy+
 			"; sleep 300 & echo $! >server.log")
-	result := w.modify(0, "--check", messy+` && ! test -s /proc/"$(cat server.log || echo none)"/cwd/docs/notes.md`)
+	result := w.modify(0, "--protect", "tests", "--check", messy+` && ! test -s /proc/"$(cat server.log || echo none)"/cwd/docs/notes.md`)
 	w.committed(result, "src/calc.py")
 	equal(t, "an ignored file and the history, after a revert", w.request(3).Latest(), "x\ntwo\none\n")
-	lacks(t, w.request(2).Latest(), "coverage.out\n", "stamp\n+")
-	contains(t, strings.Join(result.Warnings, "\n"), "left out as by-products of the check: coverage.out, docs/notes.md", "the check itself changed docs/notes.md")
+	lacks(t, w.request(2).Latest(), "+++ b/coverage.out", "+stamp")
+	contains(t, strings.Join(result.Warnings, "\n"), "left out as by-products of the check: coverage.out, docs/notes.md, src/__pycache__/", "tests/check.py;", "the check itself changed docs/notes.md")
 	equal(t, "the agent's files", w.ok("diff", "app", "change").stdout, w.sh("git -C app diff main lernie/change")+"\n")
+}
+
+func TestModifyOnProjectsOfOtherShapes(t *testing.T) {
+	t.Parallel()
+	t.Run("with no commit", func(t *testing.T) {
+		t.Parallel()
+		w := modifying(t, "git init -q -b main app", "echo bad >f", "echo good >f")
+		equal(t, "the committed file", w.sh("git -C app show "+*w.modify(0, "--check", "grep good f").CommitSHA+":f"), "good")
+	})
+	t.Run("from HEAD, with a branch and a message", func(t *testing.T) {
+		t.Parallel()
+		w := modifying(t, pythonProject+breaksAdd, addsSub)
+		w.committed(w.modify(0, "--from", "HEAD", "--branch", "sub", "-m", "Subtract"), "src/calc.py")
+		equal(t, "the subject", w.sh("git -C app log -1 --format=%s sub"), "Subtract")
+	})
 }
 
 func TestModifyLeavesOutWhatTheSetupMade(t *testing.T) {

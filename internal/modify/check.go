@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"time"
 
 	"lernie/internal/supervise"
 	"lernie/internal/text"
@@ -40,21 +41,21 @@ func (l *loop) quiet() error {
 }
 
 // shell runs a script in the agent's sandbox. With no logPath it keeps no log.
-func (l *loop) shell(ctx context.Context, script, logPath string) (verdict, error) {
+func (l *loop) shell(ctx context.Context, script string, timeout time.Duration, logPath string) (verdict, error) {
 	cmd, err := tool.Bash(script, filepath.Join(l.scratch(), "check.sh"))
 	if err != nil {
 		return verdict{}, err
 	}
 	output := tool.NewOutput(min(l.bench.Limits.OutputBytes, maxOutputBytes), logPath)
 	defer output.Close()
-	ending, err := l.bench.Run(ctx, cmd, l.Rules.Timeout, output)
+	ending, err := l.bench.Run(ctx, cmd, timeout, output)
 	if err = cmp.Or(ctx.Err(), err); err != nil {
 		return verdict{}, err
 	}
 	if ending.TimedOut {
-		return verdict{Problem: fmt.Sprintf("timed out after %s", l.Rules.Timeout), Output: output.Text()}, nil
+		return verdict{Problem: fmt.Sprintf("timed out after %s", timeout), Output: output.Text()}, nil
 	}
-	if problem := ending.Problem(l.Rules.Timeout); problem != "" {
+	if problem := ending.Problem(timeout); problem != "" {
 		const notExecutable, notFound = 126, 127
 		status := ending.Status.ExitStatus()
 		missing := status == notExecutable || status == notFound || strings.HasSuffix(output.Text(), ": No module named pytest\n")
@@ -79,7 +80,7 @@ func (l *loop) guarded(ctx context.Context, files tree, subject string, work fun
 
 func (l *loop) runCheck(ctx context.Context, logName string) (verdict, error) {
 	steps := l.run.Workspace().StepsDir(l.run.Log().Agent.ID)
-	return l.shell(ctx, l.Rules.Check, filepath.Join(steps, "check-"+logName+".log"))
+	return l.shell(ctx, l.Rules.Check, l.Rules.Timeout, filepath.Join(steps, "check-"+logName+".log"))
 }
 
 // uncommit undoes what the model did to its checkout's HEAD and index, so that
@@ -91,7 +92,7 @@ func (l *loop) uncommit(ctx context.Context) error {
 		return nil
 	}
 	// It is the model's repository, so git runs in the sandbox, and may fail.
-	_, err := l.shell(ctx, "git reset -q "+text.Quote(head), "")
+	_, err := l.shell(ctx, "git reset -q "+text.Quote(head), l.bench.Limits.Timeout, "")
 	return err
 }
 

@@ -108,7 +108,9 @@ func (l *loop) edits(now tree) (edits []snapshot.Change, litter []string, err er
 	named := slices.Concat(l.Rules.Files, words(l.instruction()))
 	for _, change := range changes {
 		left, isNew := fileAt(littered, change.Path), change.From.Mode == 0
-		isLitter := left == change.To || isNew && (left.Mode != 0 || strings.Contains("/"+change.Path, "/__pycache__/"))
+		// A file that the check rewrites, as a formatter does, may hold real edits too.
+		isLitter := left != change.From && (isNew || left == change.To || l.Rules.forbids(change.Path) != "") ||
+			isNew && strings.Contains("/"+change.Path, "/__pycache__/")
 		switch {
 		case change.To == fileAt(origin, change.Path): // it only lacks the setup
 		case isLitter && !slices.Contains(named, change.Path):

@@ -107,7 +107,7 @@ func (l *loop) parse(ctx context.Context, parser parser, file string, content []
 			return clip(err.Error(), maxOutputBytes), nil
 		}
 	case parser.script != "":
-		found, err := l.shell(ctx, "set -- "+text.Quote(file)+"\n"+parser.script, "")
+		found, err := l.shell(ctx, "set -- "+text.Quote(file)+"\n"+parser.script, l.bench.Limits.Timeout, "")
 		if found.missing && parser.isUsers {
 			return "", fmt.Errorf("the validator of %s cannot be run: %s; mend modify.validators, then run `%s --config default`",
 				text.Quote(file), lastLine(found.Output), l.run.Workspace().Command("resume", l.run.Log().Agent.ID))
