@@ -301,7 +301,7 @@ func TestModifyOnProjectsOfOtherShapes(t *testing.T) {
 		w := modifying(t, "git init -q -b main app", "echo bad >f", "echo good >f")
 		equal(t, "the committed file", w.sh("git -C app show "+*w.modify(0, "--check", "grep good f").CommitSHA+":f"), "good")
 	})
-	t.Run("from HEAD, with a branch and a message", func(t *testing.T) {
+	t.Run("from HEAD with a branch and a message", func(t *testing.T) {
 		t.Parallel()
 		w := modifying(t, pythonProject+breaksAdd, addsSub)
 		w.committed(w.modify(0, "--from", "HEAD", "--branch", "sub", "-m", "Subtract"), "src/calc.py")
@@ -367,6 +367,7 @@ func TestModifyTool(t *testing.T) {
 	w.ok("prompt", "app", "please")
 	results := w.lastRequest().Results()
 	contains(t, results[0].Text, "committed 1 file", "docs/notes.md is outside the allowed paths")
+	lacks(t, results[0].Text, "git merge")
 	contains(t, results[1].Text, "nothing was committed", "the check failed")
 	contains(t, results[2].Text, "outside the project")
 	equal(t, "which calls failed", [3]bool{results[0].IsError, results[1].IsError, results[2].IsError}, [3]bool{false, true, true})

@@ -95,8 +95,24 @@ func orNull(value string) *string {
 
 // Summary is a result in words, safe for a terminal. It leaves out a dry run's diff.
 func Summary(ws *workspace.Workspace, result schemas.ModifyResult) string {
+	switch told := describe(result); {
+	case result.BranchName != nil:
+		return told + row("take it", "git merge "+text.Quote(*result.BranchName))
+	case result.State == schemas.Stopped, result.State == schemas.Crashed:
+		return told + row("go on", ws.Command("resume", result.Agent))
+	default:
+		return told
+	}
+}
+
+func row(label, value string) string {
+	return fmt.Sprintf("  %-10s %s\n", label, text.Line(value, 4000))
+}
+
+// describe leaves out what the user might do next, which a model should not.
+func describe(result schemas.ModifyResult) string {
 	var b strings.Builder
-	line := func(label, value string) { fmt.Fprintf(&b, "  %-10s %s\n", label, text.Line(value, 4000)) }
+	line := func(label, value string) { b.WriteString(row(label, value)) }
 	files := text.Count(len(result.FilesChanged), "file")
 	switch {
 	case result.CommitSHA != nil:
@@ -133,11 +149,6 @@ func Summary(ws *workspace.Workspace, result schemas.ModifyResult) string {
 	}
 	if result.ReportPath != nil {
 		line("report", *result.ReportPath)
-	}
-	if result.BranchName != nil {
-		line("take it", "git merge "+text.Quote(*result.BranchName))
-	} else if result.State == schemas.Stopped || result.State == schemas.Crashed {
-		line("go on", ws.Command("resume", result.Agent))
 	}
 	return b.String()
 }

@@ -74,7 +74,7 @@ func (l *loop) call(ctx context.Context, input toolInput) tool.Result {
 	if err != nil {
 		return tool.Failure("read the result of child " + child + ": " + err.Error())
 	}
-	told := "child " + child + ": " + Summary(l.run.Workspace(), result)
+	told := "child " + child + ": " + describe(result)
 	switch {
 	case result.State == schemas.Waiting:
 		return tool.Success("child " + child + " waits for the operator. End your turn: its result arrives as a message.")
