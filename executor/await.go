@@ -66,14 +66,15 @@ func (r *run) stay(ctx context.Context) (more bool, err error) {
 		return false, err
 	}
 	r.report(schemas.Progress{Type: schemas.ProgressAnswer, Step: r.log.Steps, Answer: new(r.log.Answer()), Usage: new(r.log.Spend)})
+	defer r.pauseWallClock()()
 	for r.watchInbox(); !r.hasNews(); {
 		select {
 		case <-r.news:
 		case <-ctx.Done():
-			return false, nil
+			return false, r.catchUsersEdits()
 		}
 	}
-	return true, nil
+	return true, r.catchUsersEdits()
 }
 
 func (r *run) awaitsOperator() bool {

@@ -41,15 +41,33 @@ func (r *run) openBudgets() error {
 	if r.job.Child != nil {
 		return nil
 	}
+	r.startWallClock()
+	return r.ledger.Open()
+}
+
+func (r *run) startWallClock() {
 	if wall, exhausted := budget.Wall(r.ledger.Limits); exhausted != nil {
 		request := job.Stop{Grace: job.DefaultGrace, Cause: exhausted.Error(), Exhausted: true}
 		if left := wall - r.log.Wall(); left > 0 {
-			time.AfterFunc(left, func() { r.halt.add(request) })
+			r.wallClock = time.AfterFunc(left, func() { r.halt.add(request) })
 		} else {
 			r.halt.add(request)
 		}
 	}
-	return r.ledger.Open()
+}
+
+// pauseWallClock keeps the time between turns out of the wall-time budget.
+func (r *run) pauseWallClock() (resume func()) {
+	if r.wallClock != nil {
+		r.wallClock.Stop()
+	}
+	since := time.Now()
+	return func() {
+		r.log.Discount(time.Since(since))
+		if r.halt.asked.Err() == nil {
+			r.startWallClock()
+		}
+	}
 }
 
 // unlessExhausted turns a budget that ran out into the run's ending.

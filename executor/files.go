@@ -135,6 +135,16 @@ func (r *run) openFiles(ctx context.Context) error {
 	return nil
 }
 
+// catchUsersEdits commits what changed in the user's own folder between turns as theirs.
+func (r *run) catchUsersEdits() error {
+	if err := r.finishChore(); err != nil || !project.InPlace(r.log.Agent) {
+		return err
+	}
+	r.startChore(r.folder().Take)
+	r.files.chore.byUser = true
+	return r.finishChore()
+}
+
 // awaitFiles returns once a tool can work in the folder.
 func (r *run) awaitFiles(ctx context.Context) error {
 	if r.files.chore != nil {

@@ -47,8 +47,9 @@ type run struct {
 	// reviewed is set once the model's last word has passed every feature.
 	reviewed bool
 
-	ledger budget.Ledger
-	seat   *lockfd.Lock
+	ledger    budget.Ledger
+	wallClock *time.Timer
+	seat      *lockfd.Lock
 	// readOnly holds while a plan of this agent or of an ancestor is not approved.
 	readOnly atomic.Bool
 	// shownAsk is the gate that was last reported, and deferredAsk one that the

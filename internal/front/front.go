@@ -27,9 +27,14 @@ var spawner = sync.OnceValue(supervise.NewSpawner)
 // agent first and the outcome last. An error means that no run began. Only the
 // main goroutine may call it.
 func Run(ws *workspace.Workspace, order job.Job, report func(schemas.Progress)) (int, error) {
+	return Steer(ws, order, nil, report)
+}
+
+// Steer is Run for a caller that handles signals itself, and sends stops instead.
+func Steer(ws *workspace.Workspace, order job.Job, stops <-chan job.Stop, report func(schemas.Progress)) (int, error) {
 	job.SealDescriptors()
 	order.Workspace, order.Given = ws.Root, ws.Given
-	return attend(ws, order, &relay{report: report})
+	return attend(ws, order, &relay{report: report, stops: stops})
 }
 
 func attend(ws *workspace.Workspace, order job.Job, relay *relay) (status int, err error) {
@@ -42,8 +47,11 @@ func attend(ws *workspace.Workspace, order job.Job, relay *relay) (status int, e
 
 // followAll goes on with the successor after each handoff.
 func followAll(ws *workspace.Workspace, order job.Job, events *relay, alone bool) (int, error) {
-	signals := catchSignals()
-	defer signal.Stop(signals)
+	var signals chan os.Signal
+	if events.stops == nil {
+		signals = catchSignals()
+		defer signal.Stop(signals)
+	}
 	for {
 		status, err := follow(ws, order, events, signals, alone)
 		if events.handoff == nil || err != nil {
@@ -52,7 +60,7 @@ func followAll(ws *workspace.Workspace, order job.Job, events *relay, alone bool
 		successor := events.handoff.Successor
 		events.report(schemas.Progress{Type: schemas.ProgressHandoff, ID: order.Agent, Successor: successor})
 		order = job.Job{Workspace: order.Workspace, Given: order.Given, Agent: successor, Attended: order.Attended, Stay: order.Stay}
-		events = &relay{report: events.report}
+		events = &relay{report: events.report, stops: events.stops}
 	}
 }
 
@@ -64,7 +72,7 @@ func follow(ws *workspace.Workspace, order job.Job, relay *relay, signals <-chan
 	defer executor.Close()
 	identity, _ := supervise.Inspect(executor.PID()) // if it is gone already, no stop was meant for it
 	asked := make(chan bool, 1)
-	go func() { asked <- forward(signals, executor) }()
+	go func() { asked <- forward(signals, relay.stops, executor) }()
 
 	// The sweep must not wait for a reader of our output.
 	swept := make(chan error, 1)
@@ -130,12 +138,16 @@ func catchSignals() chan os.Signal {
 	return signals
 }
 
-// forward passes signals on until the executor exits, and reports whether any asked for a stop.
-func forward(signals <-chan os.Signal, executor *job.Process) (asked bool) {
+// forward passes signals and stops on until the executor exits, and reports whether any asked for a stop.
+func forward(signals <-chan os.Signal, stops <-chan job.Stop, executor *job.Process) (asked bool) {
 	for suspended := false; ; {
 		var received os.Signal
 		select {
 		case received = <-signals:
+		case stop := <-stops:
+			asked = true
+			executor.Stop(stop)
+			continue
 		case <-executor.Exited:
 			return asked
 		}

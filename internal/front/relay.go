@@ -10,6 +10,8 @@ import (
 // relay puts an executor's reports in the order that callers are promised.
 type relay struct {
 	report func(schemas.Progress)
+	// stops, if set, takes the place of signals.
+	stops <-chan job.Stop
 	// begun, if set, is called once the agent and its early notices are reported.
 	begun        func()
 	early        []schemas.Progress

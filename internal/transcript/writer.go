@@ -142,6 +142,9 @@ func (w *Writer) Sync() error {
 // Wall is how long the agent's runs have taken, this one included.
 func (w *Writer) Wall() time.Duration { return time.Since(w.clock) }
 
+// Discount leaves time in which the run was idle out of Wall.
+func (w *Writer) Discount(idle time.Duration) { w.clock = w.clock.Add(idle) }
+
 // AddWall counts the time of a predecessor's runs as the agent's own.
 func (w *Writer) AddWall(wall time.Duration) { w.clock = w.clock.Add(-wall) }
 
