@@ -117,21 +117,29 @@ func (a *Attendant) take(line string, ended bool) (more bool) {
 }
 
 func (a *Attendant) settle(ask schemas.Ask, line string, ended bool) (err error) {
-	ruling, feedback := inbox.Reject, line
-	switch word := strings.ToLower(line); {
-	case ended:
+	if ended {
 		fmt.Fprintln(os.Stderr)
-		ruling, feedback = inbox.Later, ""
+		_, err = control.Decide(a.Workspace, ask, inbox.Later, "", job.Job{})
+	} else {
+		_, err = Settle(a.Workspace, ask, line, job.Job{})
+	}
+	return err
+}
+
+// Settle takes what was typed at a gate as its verdict, and prepares the job that
+// acts on it.
+func Settle(ws *workspace.Workspace, ask schemas.Ask, typed string, order job.Job) (control.Routed, error) {
+	ruling, feedback := inbox.Reject, typed
+	switch word := strings.ToLower(typed); {
 	case ask.Kind == schemas.AskQuestion:
-		_, err = control.Route(a.Workspace, job.Job{Agent: ask.Agent, Text: line})
-		return err
+		order.Agent, order.Text = ask.Agent, typed
+		return control.Route(ws, order)
 	case slices.Contains([]string{"y", "yes", "approve"}, word):
 		ruling, feedback = inbox.Approve, ""
 	case slices.Contains([]string{"n", "no", "reject"}, word):
 		feedback = ""
 	}
-	_, err = control.Decide(a.Workspace, ask, ruling, feedback, job.Job{})
-	return err
+	return control.Decide(ws, ask, ruling, feedback, order)
 }
 
 func (a *Attendant) stop() {
