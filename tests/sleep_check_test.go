@@ -176,3 +176,23 @@ func TestAnInterruptedAdapterLeavesNothing(t *testing.T) {
 	run.exits(130)
 	w.noSurvivor()
 }
+
+func TestACheckTaskIsNeverHandedOff(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, func(request *mock.Request) mock.Reply {
+		reply := mock.Say("done")
+		if request.N < 7 && len(request.Tools) > 0 {
+			reply = mock.Bash("true")
+		}
+		if request.N == 6 {
+			reply.Usage = &mock.Usage{Input: 180_000}
+		}
+		return reply
+	})
+	w.configure("workflow.yaml", "context: {handoff: auto}\n")
+	w.writeTasks(checkTasks("true", "x"))
+	equal(t, "the passes", w.evaluates().Passed, 1)
+	for _, request := range w.model.Requests() {
+		lacks(t, strings.Join(request.Said(), "\n"), "Workspace identity")
+	}
+}

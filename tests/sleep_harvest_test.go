@@ -133,6 +133,8 @@ func TestTheHarvestIsPinnedBetweenRounds(t *testing.T) {
 	w := newWorld(t, overHTTP(forgetful))
 	w.corrected("Install left-pad", "No, pnpm")
 	w.corrected("Install lodash", "No, pnpm")
+	contains(t, w.start("sleep", "ws", "--model", "demo").exits(1).stderr, "to connect a model")
+	equal(t, "a pin after a run that came to nothing", w.exists("ws/replays/sleep/pin.json"), false)
 	cycle := []string{"sleep", "ws", "--model", "files"}
 	equal(t, "the first round", w.sleeps(3, cycle...).Conversations, 2)
 	w.corrected("Install react", "No, pnpm")

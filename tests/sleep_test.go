@@ -131,6 +131,9 @@ func TestAHelpfulRuleIsStagedAndOnlyThenAdopted(t *testing.T) {
 	equal(t, "config/default", w.git("rev-parse", "config/default"), w.git("rev-parse", report.Branch))
 	contains(t, w.ok("sleep", "adopt", "ws").stdout, "already")
 
+	w.sh("git clone -qb config/default ws/repo.git clone")
+	contains(t, w.ok("config", "ws", "--from", "clone").stdout, "no file changed")
+
 	asked := len(w.reflections())
 	equal(t, "the next cycle", w.sleeps(0, sleepOnTasks()...).GateAction, schemas.GateNoFailures)
 	equal(t, "the calls to the optimizer", len(w.reflections()), asked)
@@ -348,6 +351,7 @@ func TestBadTasksAreRefusedBeforeAnyCall(t *testing.T) {
 	w.fails(1, []string{"sleep", "ws", "--tasks-file", "absent.json"}, "absent.json cannot be read")
 	w.fails(1, []string{"sleep", "ws", "--tasks-file", "/dev/zero"}, "limit of 16 MiB")
 	w.fails(2, sleepOnTasks("--jobs", "0"), "--jobs")
+	w.fails(2, []string{"sleep", "ws", "adpot"}, "did you mean `lernie sleep adopt [repo]`?")
 	w.fails(2, []string{"eval", "ws"}, "--tasks-file")
 	w.writeTasks(sumTasks(2))
 	w.fails(1, []string{"eval", "ws", "--tasks-file", "tasks.json", "--config", "defualt"}, `did you mean "default"?`)

@@ -34,7 +34,7 @@ a branch config/sleep-<time>; nothing else changes until "lernie sleep adopt".
   lernie sleep . --tasks-file tasks.json --jobs 8
   lernie sleep . --model files      # answer the calls yourself; needs no key
   lernie sleep adopt .`,
-		Args:              takes(0, 1),
+		Args:              repoOrSubverb,
 		ValidArgsFunction: completeRepo,
 	}
 	var options sleep.Options
@@ -67,6 +67,19 @@ a branch config/sleep-<time>; nothing else changes until "lernie sleep adopt".
 		return endReplay(err)
 	}
 	return cmd
+}
+
+// repoOrSubverb names a subverb that is mistyped or comes after the repo.
+func repoOrSubverb(cmd *cobra.Command, args []string) error {
+	for _, arg := range args {
+		if _, err := os.Stat(arg); err == nil {
+			continue
+		}
+		if verb, likely := text.Nearest(arg, []string{"adopt", "tasks"}); likely {
+			return fmt.Errorf("%.60q is no workspace; did you mean `lernie sleep %s [repo]`?", arg, verb)
+		}
+	}
+	return takes(0, 1)(cmd, args)
 }
 
 func suggestNext(ws *workspace.Workspace, report schemas.SleepReport) {

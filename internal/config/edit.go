@@ -143,7 +143,7 @@ func CheckPath(name string) error {
 	dir, file := path.Split(name)
 	switch {
 	case !fs.ValidPath(name) || slices.ContainsFunc(strings.Split(name, "/"), gitWouldObject):
-	case name == "version", name == "providers.yaml", name == "workflow.yaml", strings.HasPrefix(name, "skills/"),
+	case name == "version", name == "providers.yaml", name == "workflow.yaml", strings.HasPrefix(name, "skills/"), dir == "sleep/",
 		dir == "souls/" && strings.HasSuffix(file, ".md"), dir == toolsDir+"/" && isToolFile(file):
 		return nil
 	case name == "models.yaml":

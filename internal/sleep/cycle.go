@@ -122,12 +122,12 @@ func (c *cycle) run(ctx context.Context, tasks []schemas.Task) (err error) {
 
 // mine returns no tasks unless there is something new, and enough to split.
 func (c *cycle) mine() ([]schemas.Task, error) {
-	if c.pin.Harvest == nil {
+	if c.pin.Harvest == nil || c.All && !c.pin.All {
 		found, err := Harvest(c.ws, c.All)
 		if err != nil {
 			return nil, err
 		}
-		c.pin.Harvest = &found
+		c.pin.Harvest, c.pin.All = &found, c.All
 	}
 	found := c.pin.Harvest
 	c.report.Conversations, c.report.Notes = found.Conversations, append(c.report.Notes, found.Notes...)

@@ -18,6 +18,8 @@ import (
 // session, and with them the keys of its calls.
 type pin struct {
 	Harvest *harvest.Harvest `json:"harvest"`
+	// All says that the harvest went past the mark.
+	All bool `json:"all"`
 	// Commits holds what each revision of the project stood for.
 	Commits map[string]string `json:"commits"`
 }

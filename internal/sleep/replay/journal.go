@@ -92,13 +92,13 @@ func (j *journal) add(entry record) error {
 
 // The methods below are for when no call is in flight.
 
-func (j *journal) finished() (count int) {
+func (j *journal) holdsWork() bool {
 	for _, entry := range j.records {
-		if entry.Done {
-			count++
+		if entry.Done || entry.Agent != "" {
+			return true
 		}
 	}
-	return count
+	return false
 }
 
 func (j *journal) agents() (ids []string) {

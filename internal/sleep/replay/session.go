@@ -46,6 +46,7 @@ type Session struct {
 	meter     *meter
 	providers func() (*provider.Registry, error)
 	spawner   func() *supervise.Spawner
+	resumed   bool
 
 	// deleting keeps git's lock on the packed refs from timing out.
 	deleting sync.Mutex
@@ -87,8 +88,9 @@ func (s *Session) takeOver() (err error) {
 		err = s.Finish()
 	}
 	s.meter = newMeter(s.MaxTokens, s.journal.spent, s.journal.surplus)
-	if finished := s.journal.finished(); finished > 0 {
-		s.Watcher.Notice(fmt.Sprintf("going on from an unfinished run, whose results (%d) are kept; --fresh starts over", finished))
+	if _, unpinned := os.Lstat(s.PinPath()); unpinned == nil || s.journal.holdsWork() {
+		s.resumed = true
+		s.Watcher.Notice("going on from an unfinished run, with its inputs and its results; --fresh starts over")
 	}
 	return err
 }
@@ -116,6 +118,10 @@ func (s *Session) Finish() error {
 // Close ends this run of the session.
 func (s *Session) Close() error {
 	defer s.lock.Release()
+	// A run that came to nothing must not hold a later one to its inputs.
+	if !s.resumed && !s.journal.holdsWork() && s.Waiting() == nil {
+		_ = os.Remove(s.PinPath()) // it may not have got as far as one
+	}
 	return errors.Join(s.sweep(), s.journal.close())
 }
 
