@@ -354,7 +354,7 @@ func TestBadTasksAreRefusedBeforeAnyCall(t *testing.T) {
 	w.fails(2, []string{"sleep", "ws", "adpot"}, "did you mean `lernie sleep adopt [repo]`?")
 	w.fails(2, []string{"eval", "ws"}, "--tasks-file")
 	w.writeTasks(sumTasks(2))
-	w.fails(1, []string{"eval", "ws", "--tasks-file", "tasks.json", "--config", "defualt"}, `did you mean "default"?`)
+	w.fails(1, []string{"eval", "ws", "--tasks-file", "tasks.json", "--config", "deflt"}, `did you mean "default"?`)
 	w.configure("souls/worker.md", "Be brief.\n<!-- lernie:learned -->\n- no end\n")
 	w.fails(1, sleepOnTasks(), "souls/worker.md", "<!-- /lernie:learned -->")
 	equal(t, "the calls", len(w.model.Requests()), 0)

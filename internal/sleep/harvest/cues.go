@@ -49,9 +49,8 @@ func holdsAny(spaced, phrases string, holds func(s, phrase string) bool) bool {
 
 // onlyAgrees reports a message such as "ok, go on", which leaves the request as it was.
 func onlyAgrees(message string) bool {
-	return !slices.ContainsFunc(plainWords(text.Head(message, cueBytes)), func(word string) bool {
-		return !strings.Contains("|"+agreeable+"|", "|"+word+"|")
-	})
+	known := strings.Split(agreeable, "|")
+	return !slices.ContainsFunc(plainWords(text.Head(message, cueBytes)), func(word string) bool { return !slices.Contains(known, word) })
 }
 
 func plainWords(s string) []string {
