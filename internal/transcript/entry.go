@@ -78,7 +78,24 @@ func Entries(store *gitstore.Store, tree *gitstore.Tree, after int) ([]Entry, er
 	return entriesBetween(store, tree, after, math.MaxInt)
 }
 
+// Heard reads every entry but the model's own, which are half of them.
+func Heard(store *gitstore.Store, tree *gitstore.Tree) ([]Entry, error) {
+	files, err := entryFiles(tree, 0, math.MaxInt)
+	if err != nil {
+		return nil, err
+	}
+	return readEntries(store, slices.DeleteFunc(files, func(file gitstore.Entry) bool { return strings.HasSuffix(file.Name, "-model.json") }))
+}
+
 func entriesBetween(store *gitstore.Store, tree *gitstore.Tree, after, before int) ([]Entry, error) {
+	files, err := entryFiles(tree, after, before)
+	if err != nil {
+		return nil, err
+	}
+	return readEntries(store, files)
+}
+
+func entryFiles(tree *gitstore.Tree, after, before int) ([]gitstore.Entry, error) {
 	hundreds, err := tree.List("messages")
 	if err != nil {
 		return nil, err
@@ -95,7 +112,10 @@ func entriesBetween(store *gitstore.Store, tree *gitstore.Tree, after, before in
 		files = append(files, slices.DeleteFunc(listed, func(file gitstore.Entry) bool { return numberOf(file.Name) <= after || numberOf(file.Name) >= before })...)
 	}
 	slices.SortFunc(files, func(a, b gitstore.Entry) int { return cmp.Compare(numberOf(a.Name), numberOf(b.Name)) })
+	return files, nil
+}
 
+func readEntries(store *gitstore.Store, files []gitstore.Entry) ([]Entry, error) {
 	const share = 128 // files to a goroutine
 	entries := make([]Entry, len(files))
 	var readers errgroup.Group

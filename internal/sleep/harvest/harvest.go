@@ -96,7 +96,7 @@ func read(ws *workspace.Workspace, id, lastTip string) reading {
 	if head.Agent.Parent != "" || head.Agent.Role != config.Worker || replay.Owns(tree) {
 		return reading{tip: tip.Hash.String()}
 	}
-	entries, err := transcript.Entries(ws.Store, tree, 0)
+	entries, err := transcript.Heard(ws.Store, tree)
 	if err != nil {
 		return reading{err: err}
 	}
