@@ -396,3 +396,16 @@ func TestEvalHasOneJudgeForEveryConfig(t *testing.T) {
 	equal(t, "the scores", fmt.Sprint(report.Configs[0].Score, report.Configs[1].Score), "0.95 0")
 	contains(t, report.Notes[0], "1 verdict of the judge could not be read")
 }
+
+func TestACycleRunsOverEveryProtocol(t *testing.T) {
+	t.Parallel()
+	w := newSchool(t, 4, pupil(proposal(bareNumbers), withTheRule))
+	for _, protocol := range mock.Protocols {
+		url := w.model.URL
+		if strings.HasPrefix(protocol, "openai") {
+			url += "/v1"
+		}
+		check(t, w.SetModels(fmt.Sprintf("default: own/small\nproviders:\n  own: {protocol: %s, base_url: %q}\n", protocol, url)))
+		equal(t, "the verdict over "+protocol, w.sleeps(0, sleepOnTasks()...).GateAction, schemas.GateAccept)
+	}
+}
