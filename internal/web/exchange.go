@@ -140,7 +140,9 @@ func readBody(w http.ResponseWriter, r *http.Request) ([]byte, error) {
 func keysOf[T any]() string {
 	var keys []string
 	for field := range reflect.TypeFor[T]().Fields() {
-		keys = append(keys, field.Tag.Get("json"))
+		if key := field.Tag.Get("json"); key != "-" {
+			keys = append(keys, key)
+		}
 	}
 	return strings.Join(keys, ", ")
 }

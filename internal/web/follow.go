@@ -87,12 +87,12 @@ func (f *follower) look(out *stream, changed *listener) error {
 	if err := f.sendLive(out, status.Steps); err != nil {
 		return err
 	}
-	if status.State == schemas.Running && f.offset == replied {
-		f.sendOutput(out)
-	}
 	if !reflect.DeepEqual(f.status, status) {
 		f.status = status
 		send(out, "status", "", status)
+	}
+	if status.State == schemas.Running && f.offset == replied {
+		f.sendOutput(out)
 	}
 	if status.Steps != begun {
 		changed.again() // the step's folder is not watched yet
@@ -124,7 +124,7 @@ func (f *follower) sendEntries(out *stream, tip gitstore.Commit) error {
 	if tip.Hash == f.entriesAt {
 		return nil
 	}
-	entries, err := transcript.Entries(f.ws.Store, f.ws.Store.Tree(tip.Tree), f.seq)
+	entries, err := transcript.Timeline(f.ws.Store, tip, f.seq)
 	if err != nil {
 		return err
 	}

@@ -65,8 +65,8 @@ func (r *roster) update(out *stream, id string) {
 	}
 	r.told[id] = status
 	send(out, "status", "", status)
-	// A gate shows in the status of every ancestor, whose branches stand still.
-	if status.Parent != "" && !reflect.DeepEqual(before.Asking, status.Asking) {
+	// A child's gates and state show in its parent's status, whose branch stands still.
+	if status.Parent != "" && (before.State != status.State || !reflect.DeepEqual(before.Asking, status.Asking)) {
 		r.update(out, status.Parent)
 	}
 }

@@ -117,6 +117,8 @@ func (s *Server) routes() http.Handler {
 	api.add(post, "/api/agents/{id}/reject", s.forAgent(s.reject))
 	api.add(post, "/api/agents/{id}/fork", s.forAgent(s.fork))
 	api.add(post, "/api/agents/{id}/land", s.forAgent(s.land))
+	api.add(get, "/api/modify/status", s.modifyStatus)
+	api.add(post, "/api/modify/run", s.modifyRun)
 	api.Handle("/api/", handler(noRoute))
 	api.Handle("/", handler(s.page))
 	return api

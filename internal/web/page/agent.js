@@ -1,22 +1,21 @@
 // @ts-check
 // One agent: its heading, its tabs, and the stream that feeds them.
 import * as actions from './actions.js';
-import { post } from './api.js';
 import { composer } from './composer.js';
 import { Conversation } from './conversation.js';
 import { loadDiff } from './diff.js';
 import { button, fill, h, onChange, perFrame } from './dom.js';
+import { endingOf } from './ending.js';
 import { follow } from './events.js';
-import { count, label, short } from './format.js';
-import { form, submitButton } from './forms.js';
+import { label, short } from './format.js';
 import { gates } from './gates.js';
 import { shownState } from './roster.js';
 import { Usage } from './usage.js';
+/** @import {Ending} from './ending.js' */
+/** @import {Scene} from './turns.js' */
 /** @import {Session, State, Status} from './types.js' */
 
 export const tabs = ['conversation', 'changes', 'usage'];
-
-const resumable = ['stopped', 'failed', 'crashed', 'exhausted'];
 
 export class AgentView {
   /** @type {Status|undefined} */
@@ -39,9 +38,12 @@ export class AgentView {
     this.session = session;
     /** @param {string} other */
     this.linkTo = other => h('a', { href: `#/${other}` }, others.get(other)?.name || short(other));
-    const scene = { id, linkTo: this.linkTo, fork: session.read_only ? undefined : (/** @type {number} */ step) => this.status && actions.fork(this.status, step) };
+    /** @type {Scene} */
+    const scene = { id, readOnly: session.read_only, linkTo: this.linkTo, shows: text => text === this.conversation.answer };
+    this.scene = scene;
+    if (!session.read_only) scene.fork = step => this.status && actions.fork(this.status, step);
     this.conversation = new Conversation(scene);
-    this.gates = gates(scene, session.read_only);
+    this.gates = gates(scene);
     this.composer = composer(id, () => this.conversation.toEnd());
     this.usage = new Usage(step => this.#reveal(step), this.linkTo);
     this.tabs = tabs.map((tab, i) => h('a', { href: `#/${id}/${tab}`, class: `to-${tab}`, 'data-key': i + 1 }, tab[0].toUpperCase() + tab.slice(1)));
@@ -98,7 +100,9 @@ export class AgentView {
     this.node.dataset.state = state;
     this.#paintHeading([label(status), state, status.title || status.goal]);
     this.#paintButtons(status.state);
-    this.#paintEnding({ state, detail: state === 'running' ? '' : status.detail, queued: status.queued, successor: status.successor, gated: Boolean(status.asking) });
+    const { detail, queued, successor, asking } = status;
+    const idle = this.conversation.answer !== undefined;
+    this.#paintEnding({ state, detail: state === 'running' ? '' : detail, queued, successor, gated: Boolean(asking), idle });
     this.gates.show(status.asking ?? []);
     this.composer.show(status);
     this.usage.show(status, [...this.conversation.steps.values()].map(step => step.reply));
@@ -120,15 +124,7 @@ export class AgentView {
       (state === 'running' || state === 'crashed') && opener('Stop', actions.stop, 'danger'));
   });
 
-  #paintEnding = onChange((/** @type {Pick<Status, 'state'|'detail'|'queued'|'successor'> & {gated: boolean}} */ { state, detail, queued, successor, gated }) => {
-    const explained = state === 'waiting' && gated;
-    const canResume = !this.session.read_only && !explained && (resumable.includes(state) || state === 'waiting');
-    fill(this.conversation.ending,
-      !explained && form('outcome', () => post(`agents/${this.id}/resume`, {}), h('i', 'dot'),
-        h('p', '', h('b', '', state === 'running' ? 'Working' : state), ' ', detail, successor && [' Continued by ', this.linkTo(successor), '.']),
-        canResume && submitButton('Resume', '')),
-      queued > 0 && h('p', 'queued', `${count(queued, 'message')} queued for its next step`));
-  });
+  #paintEnding = onChange((/** @type {Ending} */ ending) => fill(this.conversation.ending, endingOf(ending, this.scene)));
 
   /** Loads never overlap, and at most one waits. */
   #refreshDiff() {

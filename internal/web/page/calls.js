@@ -50,9 +50,9 @@ function outputOf(result) {
 /** @param {Block} result */
 function gistOf(result) {
   const text = textOf(result);
-  if (result.is_error) return 'error';
+  if (result.is_error) return /\[(exit status \d+)\]$/.exec(text.slice(-30))?.[1] ?? (text.split('\n', 1)[0].slice(0, 200) || 'error');
   if (result.content?.some(block => block.source)) return 'image';
-  return text ? count(text.split('\n').length, 'line') : 'no output';
+  return text.includes('\n') ? count(text.split('\n').length, 'line') : text.slice(0, 200) || 'no output';
 }
 
 /**

@@ -4,16 +4,21 @@
 import { button, h } from './dom.js';
 import { Live } from './live.js';
 import { mailTurn, Step, summaryTurn } from './turns.js';
-/** @import {Entry} from './types.js' */
+/** @import {Block, Entry} from './types.js' */
 /** @import {Scene, Turn} from './turns.js' */
 
 const turnsToAPage = 25;
 
 /** @typedef {{node: HTMLElement, turns: Turn[], drawn: boolean}} Page */
 
+/** @param {Block[]} blocks */
+const textOf = blocks => blocks.flatMap(block => (block.type === 'text' && block.text) || []).join('\n');
+
 export class Conversation {
   /** @type {Map<number, Step>} */
   steps = new Map();
+  /** @type {string|undefined} The model's answer, while it has the last word. */
+  answer;
   live = new Live();
   ending = h('div', { class: 'ending', role: 'status' });
   /** @type {Page[]} */
@@ -53,6 +58,8 @@ export class Conversation {
 
   /** @param {Entry} entry */
   add({ mail, model, tool, summary }) {
+    const blocks = model?.content ?? [];
+    if (!summary) this.answer = model && !blocks.some(block => block.type === 'tool_use') ? textOf(blocks) : undefined;
     if (mail) this.#append(mailTurn(mail, this.scene));
     if (summary) this.#append(summaryTurn(summary));
     if (model) {

@@ -11,8 +11,8 @@ import { markdown } from './markdown.js';
 /** A click that was meant for the gate before must not land on the next. */
 const armingMS = 400;
 
-/** @type {(ask: Ask, scene: Scene, readOnly: boolean) => HTMLElement} */
-function card(ask, scene, readOnly) {
+/** @type {(ask: Ask, scene: Scene) => HTMLElement} */
+function card(ask, scene) {
   const question = ask.kind === 'question';
   const feedback = h('input', { name: 'feedback', autocomplete: 'off', 'aria-label': question ? 'Answer' : 'Feedback', placeholder: question ? 'Your answer' : 'Feedback, if you reject it' });
   // Enter in the box presses the first button, which therefore never approves.
@@ -30,20 +30,20 @@ function card(ask, scene, readOnly) {
     const verb = pressed?.getAttribute('value') ?? verdicts[0].value;
     return post(`agents/${ask.agent}/${verb}`, bodies[verb]());
   };
-  const title = { call: `Allow this call of ${ask.tool}?`, plan: 'Carry out this plan?', question: 'A question for you' }[ask.kind];
+  const above = ask.kind === 'plan' && ask.agent === scene.id && scene.shows(ask.text ?? '');
+  const title = { call: `Allow this call of ${ask.tool}?`, plan: `Carry out ${above ? 'the plan above' : 'this plan'}?`, question: 'A question for you' }[ask.kind];
   return form('gate', decide,
     h('header', '', h('h2', '', title), h('span', '', ask.agent !== scene.id && [scene.linkTo(ask.agent), ', '], `step ${ask.step}`)),
-    h('div', { class: 'asked', tabindex: 0 }, ask.kind === 'call' ? argumentsOf(ask.input ?? {}) : markdown(ask.text ?? '')),
-    !readOnly && h('footer', '', feedback, verdicts));
+    !above && h('div', { class: 'asked', tabindex: 0 }, ask.kind === 'call' ? argumentsOf(ask.input ?? {}) : markdown(ask.text ?? '')),
+    !scene.readOnly && h('footer', '', feedback, verdicts));
 }
 
 /**
  * Returns the node for the gates, and a function that brings it up to date. A
  * card belongs to one gate for good.
  * @param {Scene} scene
- * @param {boolean} readOnly
  */
-export function gates(scene, readOnly) {
+export function gates(scene) {
   const node = h('div', { class: 'gates', 'aria-live': 'polite' });
   /** @type {Map<string, HTMLElement>} */
   const cards = new Map();
@@ -55,7 +55,7 @@ export function gates(scene, readOnly) {
       cards.delete(id);
     }
     for (const ask of asks) {
-      if (!cards.has(ask.id)) cards.set(ask.id, node.appendChild(card(ask, scene, readOnly)));
+      if (!cards.has(ask.id)) cards.set(ask.id, node.appendChild(card(ask, scene)));
     }
   };
   return { node, show };

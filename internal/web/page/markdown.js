@@ -87,7 +87,8 @@ function code(lines, at) {
   const [, indent, marks] = fence.exec(lines[at]) ?? [];
   const end = find(lines, at + 1, line => indentOf(line) < 4 && line.trim().startsWith(marks) && /^(`+|~+)$/.test(line.trim()));
   const content = lines.slice(at + 1, end).map(line => line.slice(Math.min(indent.length, indentOf(line))));
-  return [h('pre', { tabindex: 0 }, h('code', '', content.join('\n'))), end + 1];
+  const language = lines[at].slice(indent.length + marks.length).trim();
+  return [h('pre', { tabindex: 0 }, language && h('small', '', language), h('code', '', content.join('\n'))), end + 1];
 }
 
 /** @type {(lines: string[], at: number, depth: number) => Parsed} */

@@ -9,7 +9,8 @@ import { markdown } from './markdown.js';
 
 /**
  * @typedef {{draw: () => HTMLElement}} Turn
- * @typedef {{id: string, linkTo: (id: string) => HTMLElement, fork?: (step: number) => void}} Scene
+ * @typedef {{id: string, readOnly: boolean, linkTo: (id: string) => HTMLElement,
+ *   shows: (text: string) => boolean, fork?: (step: number) => void}} Scene
  */
 
 /** @type {(mail: Mail, scene: Scene) => Turn} */

@@ -6,13 +6,13 @@
  * @typedef {'running'|'done'|'stopped'|'failed'|'waiting'|'exhausted'|'crashed'|'archived'} State
  * @typedef {{input_tokens: number, output_tokens: number, cache_read_tokens: number,
  *   cache_write_tokens: number, cost_usd: number|null}} Spend
- * @typedef {{used: number, window: number, compactions?: number, decision?: string}} Context
+ * @typedef {{used: number, window: number, compactions: number, decision: string}} Context
  * @typedef {Record<string, unknown>} Input
  * @typedef {{id: string, agent: string, kind: 'call'|'plan'|'question', step: number,
  *   text?: string, tool?: string, input?: Input}} Ask
  * @typedef {{id: string, name: string, parent: string, state: State, detail: string, model: string,
  *   steps: number, usage: Spend, context: Context, goal: string, created_at: string, queued: number,
- *   asking?: Ask[], title?: string, successor?: string}} Status
+ *   asking?: Ask[], title?: string, predecessor?: string, successor?: string}} Status
  *
  * @typedef {{media_type: string, data: string}} Image
  * @typedef {{type: string, text?: string, name?: string, input?: Input, bad_input?: string,

@@ -9,13 +9,13 @@ import { cost, count, moment, tokens } from './format.js';
 /** @type {Record<string, string>} */
 const decisions = {
   checkpoint: 'It is filling up.',
-  'handoff-needs-authorization': 'A handoff is due, and needs your word.',
+  'handoff-needs-authorization': 'A handoff is due; lernie handoff start begins it.',
   'handoff-ready': 'A handoff is due.',
-  'handoff-deferred': 'A handoff is due, and was put off.',
+  'handoff-deferred': 'A handoff is due, once no call or child is open.',
 };
 
 /** @param {Context} context */
-function gauge({ used, window, compactions, decision = '' }) {
+function gauge({ used, window, compactions, decision }) {
   const percent = window ? Math.round((used / window) * 100) : 0;
   const level = h('i');
   level.style.width = `${Math.min(percent, 100)}%`;
@@ -48,8 +48,9 @@ export class Usage {
     this.costs = new Chart('Cost per step', ['input'], cost, choose);
     this.node = h('aside', { class: 'usage', 'aria-label': 'Usage' }, this.#context,
       h('section', '', this.tokens.node, this.#totals), h('section', '', this.costs.node, this.#cost), h('section', '', this.#about));
-    this.describe = onChange((/** @type {Pick<Status, 'id'|'model'|'created_at'|'parent'|'successor'>} */ agent) => fill(this.#about,
+    this.describe = onChange((/** @type {Pick<Status, 'id'|'model'|'created_at'|'parent'|'predecessor'|'successor'>} */ agent) => fill(this.#about,
       row('Model', agent.model), row('Started', moment(agent.created_at)), row('Parent', agent.parent && linkTo(agent.parent)),
+      row('Predecessor', agent.predecessor && linkTo(agent.predecessor)),
       row('Successor', agent.successor && linkTo(agent.successor)), row('Id', h('code', '', agent.id))));
   }
 
@@ -57,13 +58,13 @@ export class Usage {
    * @param {Status} status
    * @param {Reply[]} replies
    */
-  show({ id, model, created_at, parent, successor, context, usage, steps }, replies) {
+  show({ id, model, created_at, parent, predecessor, successor, context, usage, steps }, replies) {
     fill(this.#context, gauge(context));
     this.tokens.show(replies.map(({ step, usage }) => ({ step, values: [usage.cache_read_tokens, usage.input_tokens + usage.cache_write_tokens, usage.output_tokens] })));
     this.costs.show(replies.map(({ step, usage }) => ({ step, values: [usage.cost_usd ?? 0] })));
     fill(this.#totals, row(keyed('output', 'Output'), tokens(usage.output_tokens)), row(keyed('input', 'Input'), tokens(usage.input_tokens + usage.cache_write_tokens)),
       row(keyed('cached', 'From cache'), tokens(usage.cache_read_tokens)));
     fill(this.#cost, row(`Cost of ${count(steps, 'step')}`, cost(usage.cost_usd)));
-    this.describe({ id, model, created_at, parent, successor });
+    this.describe({ id, model, created_at, parent, predecessor, successor });
   }
 }
