@@ -35,10 +35,12 @@ func (c *chat) replay(entry transcript.Entry) {
 			c.show(schemas.Progress{Type: schemas.ProgressStep})
 		}
 		c.show(schemas.Progress{Type: schemas.ProgressText, Text: strings.TrimPrefix(schemas.TextOf(entry.Reply.Content), string(c.turn.said))})
+		c.page.EndText()
 		c.turn.begin("working")
 		f.stream = stream{step: entry.Reply.Step, committed: true}
 		if f.open, f.announced, f.since = entry.Reply.Calls(), false, time.Now(); len(f.open) == 0 {
 			c.endTurn()
+			c.remark(entry.Reply)
 		}
 	case entry.Results != nil:
 		for _, result := range entry.Results.Content {

@@ -6,11 +6,9 @@ import (
 	"encoding/json"
 	"time"
 
-	"lernie/internal/family"
 	"lernie/internal/job"
 	"lernie/internal/render"
 	"lernie/internal/text"
-	"lernie/internal/workspace"
 	"lernie/schemas"
 )
 
@@ -22,6 +20,8 @@ type turn struct {
 	// said is the current step's text, and calls the inputs of those with no result yet.
 	said  []byte
 	calls map[string]json.RawMessage
+	// remarked is the last answer that was looked at, as one may be reported twice.
+	remarked int
 }
 
 func (t *turn) begin(doing string) {
@@ -96,7 +96,7 @@ func (c *chat) show(progress schemas.Progress) {
 		c.turn.said = append(c.turn.said, progress.Text...)
 		c.page.Text(progress.Text)
 	case schemas.ProgressRetry:
-		if len(c.turn.said) > 0 {
+		if c.page.EndText(); len(c.turn.said) > 0 {
 			c.page.Warn("the text above was cut short, and is void")
 		}
 		c.turn.said = nil
@@ -126,6 +126,9 @@ func (c *chat) show(progress schemas.Progress) {
 	case schemas.ProgressAnswer:
 		c.endTurn()
 		c.refresh()
+		if reply := c.lastReply(); reply != nil {
+			c.remark(reply)
+		}
 	default:
 		c.announce(progress)
 	}
@@ -162,43 +165,13 @@ func (c *chat) showMail(from, message string) {
 func (c *chat) showOutcome(state schemas.State, detail string) {
 	c.endTurn()
 	switch {
-	case state == schemas.Running, state == schemas.Done && detail == "":
+	case state == schemas.Running, state == schemas.Done:
 	case state == schemas.Waiting && len(c.gates.asks) > 0:
 	case state == schemas.Failed:
 		c.page.Fail(detail)
-	case c.leaving, state == schemas.Done, state == schemas.Archived, state == schemas.Exhausted:
+	case c.leaving, state == schemas.Archived, state == schemas.Exhausted:
 		c.page.Warn(render.State(state, detail))
 	default:
 		c.page.Warn(render.State(state, detail) + "; type a message, or /resume")
 	}
-}
-
-// count adds a step to the footer, unless refresh has found it committed already.
-func (c *chat) count(step int, spend schemas.Spend) {
-	if step > c.counted {
-		c.counted, c.footer.Spend = step, c.footer.Spend.Plus(spend)
-		c.footer.Context.Used = cmp.Or(spend.Total(), c.footer.Context.Used)
-	}
-}
-
-// refresh reads the footer's facts from the branches. On an error the old ones stay.
-func (c *chat) refresh() {
-	tree, err := family.Walk(c.ws, c.agent)
-	if err != nil {
-		return
-	}
-	top := tree[0]
-	c.counted = top.Steps
-	c.footer.Agent, c.footer.Model = cmp.Or(top.Agent.Name, shortID(c.agent)), top.Agent.Model
-	c.footer.Context, c.footer.Spend = schemas.Context{Used: top.ContextUsed, Window: top.Agent.ContextWindow}, top.Spend
-	for _, descendant := range tree[1:] {
-		c.footer.Spend = c.footer.Spend.Plus(descendant.Spend)
-	}
-}
-
-func shortID(word string) string {
-	if workspace.IsID(word) {
-		return workspace.Short(word)
-	}
-	return word
 }

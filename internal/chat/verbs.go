@@ -132,6 +132,7 @@ func (c *chat) startAfresh(args []string) error {
 func (c *chat) turnTo(id string) {
 	c.follow.stop()
 	c.endTurn()
+	c.turn = turn{}
 	c.agent, c.follow, c.gates, c.queued, c.footer = id, follower{}, gates{}, nil, view.Footer{Agent: c.template.Name}
 	if id != "" {
 		c.refresh()

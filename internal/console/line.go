@@ -1,9 +1,8 @@
 // Package console is an input line at the foot of ordinary terminal output: raw
 // mode, keys, an editor, and a screen that redraws only its last few rows.
 //
-// It is no library's, because the line editors (x/term, liner, readline) hold one
-// line and have no rows of their own around it, and the full-screen toolkits cost
-// every lernie command time at start-up.
+// It is no library's, because line editors such as x/term's hold one line, and
+// cannot keep a footer below it or a row of streaming text above.
 package console
 
 import (

@@ -34,6 +34,8 @@ func (t *Terminal) Enter() error {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if t.saved == nil {
+		// This waits for the foreground. Until then the settings are the shell's own.
+		_ = unix.IoctlSetInt(unix.Stdin, unix.TCSBRK, 1)
 		saved, err := unix.IoctlGetTermios(unix.Stdin, unix.TCGETS)
 		if err != nil {
 			return fmt.Errorf("read the terminal's settings: %w", err)

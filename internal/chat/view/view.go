@@ -46,11 +46,8 @@ const (
 	gateBlock
 )
 
-// begin ends any text that is streaming, and makes room for a block.
+// begin makes room for a block. A row that is still streaming stays below it.
 func (p *Page) begin(kind block) {
-	if kind != proseBlock {
-		p.EndText()
-	}
 	if !p.spaced && p.last != noBlock && (kind != p.last || kind == userBlock || kind == gateBlock) {
 		p.Screen.Print(nil)
 	}

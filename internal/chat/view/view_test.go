@@ -82,3 +82,14 @@ func TestAGateShowsEveryArgument(t *testing.T) {
 		}
 	}
 }
+
+func TestANoteDoesNotBreakIntoARowOrEndItsBlock(t *testing.T) {
+	got := drawn(40, false, func(p *Page) {
+		p.Text("```\n-   ha")
+		p.Note("news")
+		p.Text("lf\n")
+	})
+	if want := "  ```\n\n· news\n\n  -   half\n"; got != want {
+		t.Fatalf("it is drawn as %q, want %q", got, want)
+	}
+}
