@@ -29,7 +29,7 @@ func TestAChatsRunStaysOpenBetweenTurns(t *testing.T) {
 	server := w.process("sleep 300")
 	chat.turn("and again", "answer 3")
 	w.ok("message", "ws", "pal", "from another terminal")
-	chat.sees("> from another terminal", "answer 4")
+	chat.turn("", "> from another terminal", "answer 4")
 	equal(t, "whether the server lives", lives(server), true)
 	chat.turn("/status", "running: open between turns")
 	screen := chat.leaves()
