@@ -25,7 +25,10 @@ func (r *run) work() schemas.Outcome {
 			}
 		}
 		r.closeAsk(string(outcome.State))
-		r.log.Publish() // the sweep may take a while
+		// With nothing to wait for, the outcome's sync can serve every commit.
+		if supervise.HasChildren() || r.files.chore != nil {
+			r.log.Publish()
+		}
 		r.endFeatures()
 		r.quietFiles()
 		if err := cmp.Or(r.halt.sweep(), r.closeFiles()); err != nil {

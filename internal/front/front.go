@@ -38,7 +38,8 @@ func Steer(ws *workspace.Workspace, order job.Job, stops <-chan job.Stop, report
 }
 
 func attend(ws *workspace.Workspace, order job.Job, relay *relay) (status int, err error) {
-	alone := !supervise.InheritedChildren()
+	// A shell with background jobs that execs lernie leaves it children that are not its to sweep.
+	alone := !supervise.HasChildren()
 	if adoptErr := supervise.Adopt(func() { status, err = followAll(ws, order, relay, alone) }); adoptErr != nil {
 		return 0, adoptErr
 	}

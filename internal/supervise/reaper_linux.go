@@ -49,15 +49,10 @@ func reapOrphans() {
 	}
 }
 
-// hasChildren counts zombies too, and reaps nothing.
-func hasChildren() bool {
+// HasChildren counts zombies too, and reaps nothing.
+func HasChildren() bool {
 	runtime.Gosched() // lets the goroutines that reap catch up
 	var info unix.Siginfo
 	err := unix.Waitid(unix.P_ALL, 0, &info, unix.WEXITED|unix.WNOHANG|unix.WNOWAIT|unix.WALL, nil)
 	return !errors.Is(err, unix.ECHILD)
 }
-
-// InheritedChildren reports whether this process has children before it has
-// started any, as it does when a shell with background jobs execs it. They are
-// not lernie's to sweep.
-func InheritedChildren() bool { return hasChildren() }

@@ -31,7 +31,7 @@ func Sweep(grace context.Context) error {
 	return sweep(grace, func() []Process {
 		// A census can miss a process that forks and exits during it. Only the
 		// kernel's word that no child is left ends the search.
-		for giveUp := time.Now().Add(killPatience); hasChildren() && time.Now().Before(giveUp); {
+		for giveUp := time.Now().Add(killPatience); HasChildren() && time.Now().Before(giveUp); {
 			if found := descendants(); len(found) > 0 {
 				return found
 			}

@@ -10,33 +10,38 @@ import (
 	"lernie/tests/mock"
 )
 
-// The best peers' figures, from which the targets derive.
-const (
-	codexPingMS = 170
-	piStepMS    = 9.0
-	piPeakMiB   = 168
-	rustStopMS  = 57
-)
-
 func init() {
 	scenarios["ping"] = ping
 	scenarios["steps"] = stepGap
 	scenarios["stop"] = stop
 }
 
+// runs gives the peers fewer runs, as theirs are long.
+func runs(who *contestant, ours, theirs int) int {
+	if who == lernie {
+		return ours
+	}
+	return theirs
+}
+
 func ping(l *lab) {
-	l.fresh(mock.Turns(mock.Say("pong")))
-	l.atMost("prompt ping, start to exit", medianOf(60, func() float64 {
-		return timed(func() { expect(l.lernie("prompt", "ws", "ping") == "pong", "the answer is not pong") })
-	}), 0.15*codexPingMS, "ms")
-	l.note("  --version, start to exit", medianOf(60, func() float64 { return timed(func() { l.lernie("--version") }) }), "ms")
+	l.compare("prompt ping, start to exit", "ms", target{0.10, "codex", 170}, measureEach(func(who *contestant) float64 {
+		l.fresh(mock.Turns(mock.Say("pong")))
+		return medianOf(runs(who, 200, 15), func() float64 {
+			run := who.prompt(l, "ping")
+			return timed(func() { expect(output(run) == "pong", "the answer is not pong") })
+		})
+	}))
+	l.note("  floor: lernie --version", medianOf(200, func() float64 { return timed(func() { l.lernie("--version") }) }), "ms")
 }
 
 // echoes is a model that runs `echo hi` for some steps, and then calls last.
-func echoes(steps int, last func()) mock.Script {
+func echoes(steps int, last func()) mock.Script { return lernie.echoes(steps, last) }
+
+func (c *contestant) echoes(steps int, last func()) mock.Script {
 	return func(request *mock.Request) mock.Reply {
 		if request.Turn() < steps {
-			return mock.Bash("echo hi")
+			return c.shell("echo hi")
 		}
 		last()
 		return mock.Say("done")
@@ -44,18 +49,23 @@ func echoes(steps int, last func()) mock.Script {
 }
 
 func stepGap(l *lab) {
-	var late, peaks []float64
-	for range 5 {
-		l.fresh(echoes(200, func() { peaks = append(peaks, l.peakMiB()) }))
-		l.lernie("prompt", "ws", "go")
-		requests := l.model.Requests()
-		results := requests[200].Results()
-		expect(len(results) == 200 && results[199].Text == "hi\n", "the tool did not run 200 times")
-		late = append(late, gaps(requests)[180:]...)
-	}
-	l.atMost("reply to next request, steps 181-200", median(late), 0.7*piStepMS, "ms")
+	peaks := map[string]float64{}
+	late := measureEach(func(who *contestant) float64 {
+		var late, peak []float64
+		for range runs(who, 7, 3) {
+			l.fresh(who.echoes(200, func() { peak = append(peak, l.peakMiB()) }))
+			output(who.prompt(l, "go"))
+			requests := l.model.Requests()
+			results := requests[200].Results()
+			expect(len(results) == 200 && strings.Contains(results[199].Text, "hi\n"), "the tool did not run 200 times")
+			late = append(late, gaps(requests)[180:]...)
+		}
+		peaks[who.name] = median(peak)
+		return median(late)
+	})
+	l.compare("reply to next request, steps 181-200", "ms", target{0.5, "pi", 9.0}, late)
 	l.note("  floor: bash -c 'echo hi' and one round trip", l.floor(), "ms")
-	l.atMost("peak RSS of the process tree, 200 steps", median(peaks), 0.25*piPeakMiB, "MiB")
+	l.compare("peak RSS of the process tree, 200 steps", "MiB", target{0.2, "pi", 168}, peaks)
 }
 
 func (l *lab) floor() float64 {
@@ -72,22 +82,43 @@ func (l *lab) floor() float64 {
 }
 
 func stop(l *lab) {
-	l.fresh(mock.Turns(mock.Bash("sleep 300")))
 	inTool := func() bool { return len(l.alive("sleep 300")) == 1 }
-	l.atMost("lernie stop in a tool, start to exit", medianOf(30, func() float64 {
+	l.compare("SIGTERM to exit, in a tool", "ms", target{0.6, "pi", 17}, measureEach(func(who *contestant) float64 {
+		l.fresh(mock.Turns(who.shell("sleep 300")))
+		return medianOf(runs(who, 40, 9), func() float64 {
+			run := who.prompt(l, "go")
+			must(run.Start())
+			l.until("the tool", inTool)
+			took := timed(func() {
+				must(run.Process.Signal(syscall.SIGTERM))
+				expect(run.Wait() == nil || who != lernie, "the run did not exit 0")
+			})
+			expect(len(l.Processes()) == 0 || who != lernie, fmt.Sprint("survivors: ", l.Processes()))
+			l.killSurvivors()
+			return took
+		})
+	}))
+
+	const rustLernieMS = 57
+	l.fresh(mock.Turns(mock.Bash("sleep 300")))
+	l.atMost("lernie stop in a tool, start to exit", medianOf(40, func() float64 {
 		id := l.lernie("prompt", "ws", "--detach", "go")
 		l.until("the tool", inTool)
 		took := timed(func() { l.lernie("stop", "ws", id) })
 		expect(len(l.Processes()) == 0, fmt.Sprint("survivors: ", l.Processes()))
 		return took
-	}), 0.5*rustStopMS, "ms")
-	l.note("SIGTERM to exit, in a tool", medianOf(30, func() float64 {
-		run := l.Lernie("prompt", "ws", "go")
-		must(run.Start())
-		l.until("the tool", inTool)
-		return timed(func() {
-			must(run.Process.Signal(syscall.SIGTERM))
-			must(run.Wait())
-		})
-	}), "ms")
+	}), 0.5*rustLernieMS, "ms")
+}
+
+// killSurvivors ends what a peer left alive on the lab's machine.
+func (l *lab) killSurvivors() {
+	l.until("the survivors to end", func() bool {
+		alive := l.Processes()
+		for _, process := range alive {
+			if process.PID > 1 {
+				_ = syscall.Kill(process.PID, syscall.SIGKILL) // it may have ended
+			}
+		}
+		return len(alive) == 0
+	})
 }

@@ -1,5 +1,6 @@
 // Command bench measures the real lernie binary against a loopback mock, with
 // default settings. Arguments pick scenarios by name; with none it runs them all.
+// It measures codex and pi too, if they are on the PATH.
 package main
 
 import (
@@ -45,14 +46,30 @@ func run(names []string) (err error) {
 			return fmt.Errorf("there is no scenario %q; choose from %s", name, strings.Join(known, ", "))
 		}
 	}
-	root, err := os.MkdirTemp("", "lernie-bench-")
+	// The temp folder may be in memory, and codex will not set itself up there.
+	cache, err := os.UserCacheDir()
+	if err == nil {
+		err = os.MkdirAll(cache, 0o700)
+	}
+	if err != nil {
+		return err
+	}
+	root, err := os.MkdirTemp(cache, "lernie-bench-")
 	if err != nil {
 		return err
 	}
 	defer os.RemoveAll(root)
-	binary, err := rig.Build(root, false)
+	binary := os.Getenv(builtVariable)
+	if binary != "" {
+		err = raiseLoopback()
+	} else {
+		binary, err = rig.Build(root, false)
+	}
 	if err != nil {
 		return err
+	}
+	if len(installedPeers()) > 0 && !isolated() {
+		return rerunIsolated(binary)
 	}
 	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
 	fmt.Fprintf(table, "%s/%s, %d cores\tmeasured\ttarget\t\n", runtime.GOOS, runtime.GOARCH, runtime.NumCPU())

@@ -24,9 +24,11 @@ func init() {
 }
 
 // project makes the machine a repository "app" of 10,000 files, and returns its workspace.
-func (l *lab) project(script mock.Script) string {
+func (l *lab) project(script mock.Script) string { return l.projectOf(projectFolders, script) }
+
+func (l *lab) projectOf(folders int, script mock.Script) string {
 	l.fresh(script)
-	for folder := range projectFolders {
+	for folder := range folders {
 		dir := filepath.Join(l.Dir, "app", fmt.Sprintf("d%d/d%d", folder/25, folder%25))
 		must(os.MkdirAll(dir, 0o755))
 		for file := range folderFiles {

@@ -24,8 +24,9 @@ func parseResponses(request *Request) error {
 		Store               *bool
 		Input               []responsesItem
 		Tools               []struct {
-			Name   string
-			Strict *bool
+			Type, Name string
+			Strict     *bool
+			Parameters struct{ AdditionalProperties json.RawMessage }
 		}
 	}
 	if err := json.Unmarshal(request.Raw, &body); err != nil {
@@ -35,7 +36,7 @@ func parseResponses(request *Request) error {
 		return errors.New("model and store:false are required")
 	}
 	for _, tool := range body.Tools {
-		if request.Tools = append(request.Tools, tool.Name); tool.Strict == nil || *tool.Strict {
+		if request.Tools = append(request.Tools, tool.Name); (tool.Strict == nil || *tool.Strict) && tool.Type == "function" && string(tool.Parameters.AdditionalProperties) != "false" {
 			return fmt.Errorf("the schema of %q is not strict", tool.Name)
 		}
 	}
@@ -53,6 +54,10 @@ func (r *Request) addItem(item responsesItem) error {
 		texts, images, err := contentOf(item.Content)
 		if len(texts)+images == 0 {
 			return errors.New("the message is empty")
+		}
+		if item.Role == "developer" {
+			r.System += strings.Join(texts, "\n")
+			return err
 		}
 		turn := r.turnOf(item.Role)
 		turn.Texts, turn.Images = append(turn.Texts, texts...), turn.Images+images
@@ -79,10 +84,11 @@ func streamResponses(request *Request, reply Reply) (first, rest []string) {
 	}
 	first = append(first, event("created", fmt.Sprintf(`"response":{"id":"resp_%d","model":%s,"error":null}`, request.N, quote(request.Model))))
 	var items []string
+	emptied := map[string]string{"output_text": `,"content":[]`, "function_call_arguments": `,"arguments":""`}
 	item := func(start, deltaName, whole string, deltas ...string) {
 		id, index := fmt.Sprintf(`"item_%d_%d"`, request.N, len(items)), fmt.Sprintf(`"output_index":%d,`, len(items))
 		items = append(items, `{"id":`+id+`,`+start+`,`+whole+`}`)
-		first = append(first, event("output_item.added", index+`"item":{"id":`+id+`,`+start+`}`))
+		first = append(first, event("output_item.added", index+`"item":{"id":`+id+`,`+start+emptied[deltaName]+`}`))
 		for _, delta := range deltas {
 			first = append(first, event(deltaName+".delta", index+`"item_id":`+id+`,"delta":`+delta))
 		}
@@ -104,6 +110,6 @@ func streamResponses(request *Request, reply Reply) (first, rest []string) {
 		ending, details = "incomplete", `{"reason":"max_output_tokens"}`
 	}
 	return first, []string{event(ending, fmt.Sprintf(
-		`"response":{"status":%q,"incomplete_details":%s,"output":[%s],"usage":{"input_tokens":%d,"input_tokens_details":{"cached_tokens":%d,"cache_write_tokens":%d},"output_tokens":%d}}`,
-		ending, details, strings.Join(items, ","), usage.prompt(), usage.CacheRead, usage.CacheWrite, usage.Output))}
+		`"response":{"id":"resp_%d","status":%q,"incomplete_details":%s,"output":[%s],"usage":{"input_tokens":%d,"input_tokens_details":{"cached_tokens":%d,"cache_write_tokens":%d},"output_tokens":%d,"total_tokens":%d}}`,
+		request.N, ending, details, strings.Join(items, ","), usage.prompt(), usage.CacheRead, usage.CacheWrite, usage.Output, usage.prompt()+usage.Output))}
 }
