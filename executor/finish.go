@@ -77,6 +77,8 @@ func (r *run) commitOutcome(outcome schemas.Outcome) schemas.Outcome {
 	if r.log.Outcome == nil || r.log.Outcome.State != outcome.State {
 		r.log.End(outcome)
 	}
+	r.log.Publish()
+	r.log.SaveGlance() // while the disk is at work
 	err := r.log.Sync()
 	if err == nil {
 		return outcome

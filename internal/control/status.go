@@ -3,20 +3,14 @@
 package control
 
 import (
-	"cmp"
 	"errors"
 	"io/fs"
-	"runtime"
-	"slices"
 	"strings"
-
-	"golang.org/x/sync/errgroup"
 
 	"lernie/gitstore"
 	"lernie/internal/family"
 	"lernie/internal/health"
 	"lernie/internal/inbox"
-	"lernie/internal/text"
 	"lernie/internal/transcript"
 	"lernie/internal/workspace"
 	"lernie/lockfd"
@@ -50,47 +44,65 @@ func Wait(ws *workspace.Workspace, id string) (schemas.Status, gitstore.Commit, 
 // look reads the tip while it keeps executors out. Otherwise a run that began
 // between the two looks would pass for a crash.
 func look(ws *workspace.Workspace, id string, share func(string) (*lockfd.Lock, error)) (tip gitstore.Commit, running bool, err error) {
+	running, err = keepingOut(ws, id, share, func() (err error) {
+		tip, err = ws.Tip(id)
+		return err
+	})
+	return tip, running, err
+}
+
+func keepingOut(ws *workspace.Workspace, id string, share func(string) (*lockfd.Lock, error), read func() error) (running bool, err error) {
 	switch lock, err := share(ws.InboxDir(id)); {
 	case err == nil:
 		defer lock.Release()
 	case errors.Is(err, lockfd.ErrHeld):
 		running = true
 	case !errors.Is(err, fs.ErrNotExist):
-		return tip, false, err
+		return false, err
 	}
-	tip, err = ws.Tip(id)
-	return tip, running, err
+	return running, read()
 }
 
 func statusAt(ws *workspace.Workspace, id string, tip gitstore.Commit, running bool) (schemas.Status, error) {
 	tree := ws.Store.Tree(tip.Tree)
-	head, err := transcript.ReadHead(tip, tree)
+	glance, err := transcript.ReadGlance(tip, tree)
 	if err != nil {
 		return schemas.Status{}, err
 	}
-	goal, err := tree.File("goal.md")
-	if err != nil {
-		return schemas.Status{}, err
-	}
-	queued, err := inbox.List(ws.InboxDir(id))
-	agent := head.Agent
-	status := schemas.Status{
-		ID: id, Name: agent.Name, Parent: agent.Parent, Model: agent.Model, Steps: head.Steps, Usage: head.Spend,
-		Context: contextOf(ws, family.Member{Head: head, Tree: tree}, running), Title: agent.Title, Predecessor: agent.Predecessor,
-		Goal: text.Line(string(goal), 200), CreatedAt: agent.CreatedAt, Queued: len(queued),
-	}
-	if err == nil && (head.Outcome == nil || running || head.Outcome.State == schemas.Waiting) {
-		status.Asking, err = asksOf(ws, family.Member{Head: head, Tree: tree})
-	}
-	if head.Outcome != nil && !running {
-		status.State, status.Detail, status.Successor = head.Outcome.State, head.Outcome.Detail, head.Outcome.Successor
+	status, err := recorded(ws, id, glance)
+	if err != nil || !running && ended(glance) {
 		return status, err
 	}
-	status.Steps = steps.Last(ws.StepsDir(id), head.Steps)
+	agent := family.Member{Head: glance.Head, Tree: tree}
+	status.Context = contextOf(ws, agent, running)
+	if status.Asking, err = asksOf(ws, agent); glance.Outcome != nil && !running {
+		return status, err
+	}
+	status.Steps = steps.Last(ws.StepsDir(id), glance.Steps)
 	subject, _, _ := strings.Cut(tip.Message, "\n")
-	status.State, status.Detail = schemas.Crashed, "no outcome was recorded after "+subject
+	status.State, status.Detail, status.Successor = schemas.Crashed, "no outcome was recorded after "+subject, ""
 	if running {
 		status.State, status.Detail = schemas.Running, subject
+	}
+	return status, err
+}
+
+// ended reports whether a glance is all that there is to say of an idle agent.
+func ended(glance transcript.Glance) bool {
+	return glance.Outcome != nil && glance.Outcome.State != schemas.Waiting
+}
+
+// recorded is the status of an agent whose run has ended.
+func recorded(ws *workspace.Workspace, id string, glance transcript.Glance) (schemas.Status, error) {
+	queued, err := inbox.List(ws.InboxDir(id))
+	agent := glance.Agent
+	status := schemas.Status{
+		ID: id, Name: agent.Name, Parent: agent.Parent, Model: agent.Model, Steps: glance.Steps, Usage: glance.Spend,
+		Context: contextOf(ws, family.Member{Head: glance.Head}, false), Title: agent.Title, Predecessor: agent.Predecessor,
+		Goal: glance.Goal, CreatedAt: agent.CreatedAt, Queued: len(queued),
+	}
+	if outcome := glance.Outcome; outcome != nil {
+		status.State, status.Detail, status.Successor = outcome.State, outcome.Detail, outcome.Successor
 	}
 	return status, err
 }
@@ -126,32 +138,4 @@ func asksOf(ws *workspace.Workspace, agent family.Member) (asks []schemas.Ask, e
 		}
 	}
 	return asks, nil
-}
-
-// List returns every agent's status, oldest first. An agent that cannot be
-// read is listed as failed, so that it hides no other.
-func List(ws *workspace.Workspace) ([]schemas.Status, error) {
-	ids, err := ws.IDs()
-	if err != nil {
-		return nil, err
-	}
-	statuses := make([]schemas.Status, len(ids))
-	var readers errgroup.Group
-	for first, stride := 0, runtime.GOMAXPROCS(0); first < stride; first++ {
-		readers.Go(func() error {
-			for i := first; i < len(ids); i += stride {
-				status, err := Status(ws, ids[i])
-				if err != nil {
-					status = schemas.Status{ID: ids[i], State: schemas.Failed, Detail: err.Error()}
-				}
-				statuses[i] = status
-			}
-			return nil
-		})
-	}
-	err = readers.Wait()
-	slices.SortFunc(statuses, func(a, b schemas.Status) int {
-		return cmp.Or(a.CreatedAt.Compare(b.CreatedAt), cmp.Compare(a.ID, b.ID))
-	})
-	return statuses, err
 }

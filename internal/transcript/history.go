@@ -11,6 +11,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"slices"
 	"strconv"
 
 	"lernie/gitstore"
@@ -116,7 +117,7 @@ func (h *History) readEntries(store *gitstore.Store, tree *gitstore.Tree) (err e
 		return err
 	}
 	kept, err := Entries(store, tree, h.Summary.KeptFrom-1)
-	h.Entries = append(goal, kept...)
+	h.Entries = slices.Concat(goal, kept)
 	return err
 }
 
