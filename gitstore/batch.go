@@ -5,10 +5,15 @@ import (
 	"compress/zlib"
 	"crypto/sha1"
 	"encoding/binary"
+	"errors"
 	"fmt"
 	"hash/adler32"
+	"io/fs"
+	"maps"
 	"math/rand/v2"
 	"os"
+	"path/filepath"
+	"slices"
 	"strconv"
 	"sync"
 
@@ -107,8 +112,10 @@ func (b *Batch) Flush() error {
 	case b.err != nil || len(b.staged) == 0:
 	case len(b.staged) > len(b.open):
 		b.err = syncFileSystem(b.open[0])
-	default:
+	case b.store.ordered():
 		b.err = syncFiles(b.open)
+	default:
+		b.err = syncEach(b.open, syncFile)
 	}
 	for _, fd := range b.open {
 		closeFile(fd)
@@ -117,6 +124,9 @@ func (b *Batch) Flush() error {
 		if b.err == nil && file.dest != "" {
 			b.err = rename(file.temp, file.dest)
 		}
+	}
+	if b.err == nil && len(b.staged) > 0 && !b.store.ordered() {
+		b.err = b.syncNames()
 	}
 	err := b.err
 	if err != nil {
@@ -127,6 +137,24 @@ func (b *Batch) Flush() error {
 	}
 	*b = *b.store.NewBatch()
 	return err
+}
+
+// syncNames is for a file system on which the sync of a ref's folder does not
+// carry the renames that came before it.
+func (b *Batch) syncNames() error {
+	folders := map[string]bool{b.store.dir + "/objects": true}
+	for _, file := range b.staged {
+		if file.dest != "" {
+			folders[filepath.Dir(file.dest)] = true
+		}
+	}
+	return syncEach(slices.Collect(maps.Keys(folders)), func(folder string) error {
+		// A folder is gone once git has packed its objects, durably.
+		if err := syncDir(folder); !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
+		return nil
+	})
 }
 
 var deflaters = sync.Pool{New: func() any {

@@ -15,11 +15,7 @@ import (
 	"strconv"
 	"sync"
 
-	"github.com/go-git/go-billy/v5/osfs"
 	"github.com/go-git/go-git/v5/plumbing"
-	"github.com/go-git/go-git/v5/plumbing/cache"
-	"github.com/go-git/go-git/v5/storage/filesystem"
-	"github.com/go-git/go-git/v5/storage/filesystem/dotgit"
 )
 
 // Hash names an object. The zero Hash names none.
@@ -27,10 +23,11 @@ type Hash = plumbing.Hash
 
 // Store is a bare repository. It is safe for concurrent use.
 type Store struct {
-	dir string
-
-	packsMu sync.Mutex
-	packs   *filesystem.ObjectStorage
+	dir   string
+	packs packs
+	// ordered says whether the file system makes changes durable in the order in
+	// which they were made.
+	ordered func() bool
 }
 
 // Init makes an empty repository whose HEAD names the given ref.
@@ -49,7 +46,9 @@ func Init(dir, head string) (*Store, error) {
 }
 
 // Open returns the repository at dir, without touching the disk.
-func Open(dir string) *Store { return &Store{dir: dir} }
+func Open(dir string) *Store {
+	return &Store{dir: dir, packs: packs{dir: dir + "/objects/pack"}, ordered: sync.OnceValue(func() bool { return keepsOrder(dir) })}
+}
 
 // Dir is the repository's path.
 func (s *Store) Dir() string { return s.dir }
@@ -68,7 +67,7 @@ func (s *Store) read(hash Hash, kind plumbing.ObjectType) ([]byte, error) {
 	if err == nil {
 		return data, nil
 	}
-	data, packErr := s.readPacked(hash, kind)
+	data, packErr := s.packs.read(hash, kind)
 	if packErr == nil {
 		return data, nil
 	}
@@ -108,35 +107,4 @@ func (s *Store) readLoose(hash Hash, kind plumbing.ObjectType) ([]byte, error) {
 
 func objectHeader(kind plumbing.ObjectType, size int) string {
 	return kind.String() + " " + strconv.Itoa(size)
-}
-
-// readPacked looks again on a miss, because a repack may have replaced the
-// packs since they were listed.
-func (s *Store) readPacked(hash Hash, kind plumbing.ObjectType) (data []byte, err error) {
-	s.packsMu.Lock()
-	defer s.packsMu.Unlock()
-	for range 3 {
-		if s.packs == nil {
-			s.packs = filesystem.NewObjectStorageWithOptions(dotgit.New(osfs.New(s.dir)),
-				cache.NewObjectLRU(8*cache.MiByte), filesystem.Options{KeepDescriptors: true})
-		}
-		if data, err = contentOf(s.packs.EncodedObject(kind, hash)); err == nil {
-			break
-		}
-		_ = s.packs.Close() // read-only descriptors
-		s.packs = nil
-	}
-	return data, err
-}
-
-func contentOf(object plumbing.EncodedObject, err error) ([]byte, error) {
-	if err != nil {
-		return nil, err
-	}
-	reader, err := object.Reader()
-	if err != nil {
-		return nil, err
-	}
-	defer reader.Close()
-	return io.ReadAll(reader)
 }

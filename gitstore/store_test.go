@@ -273,3 +273,23 @@ func TestABranchPublishesInOrder(t *testing.T) {
 	}
 	r.clean()
 }
+
+// A repack names a pack before its index, and removes the two one at a time.
+func TestHalfAPackHidesNoOther(t *testing.T) {
+	t.Parallel()
+	r := newRepo(t)
+	branch := r.NewBranch(mainRef, gitstore.Hash{})
+	r.must(branch.Put("file", []byte("packed")))
+	branch.Commit("one")
+	r.must(branch.Sync())
+	r.git("", "repack", "-adq")
+	for _, half := range []string{"0.pack", "1.idx", "2.pack", "2.idx"} {
+		r.must(os.WriteFile(filepath.Join(r.Dir(), "objects/pack/pack-"+strings.Repeat("0", 39)+half), []byte("cut"), 0o600))
+	}
+	store := gitstore.Open(r.Dir())
+	commit, err := store.Commit(branch.Tip())
+	r.must(err)
+	if content, err := store.Tree(commit.Tree).File("file"); err != nil || string(content) != "packed" {
+		t.Fatalf("the file came back as %q, %v", content, err)
+	}
+}
