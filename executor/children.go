@@ -119,8 +119,11 @@ func (r *run) mergeChild(ctx context.Context, result schemas.Mail, record *trans
 	if base == theirs {
 		return "It changed no files.", nil
 	}
-	// A stop must not leave a merge half done.
-	conflicts, err := r.mergeFiles(context.WithoutCancel(ctx), base, theirs)
+	// A stop must not leave a merge half done. Under a context that can be cancelled
+	// git leads a group of its own, which the stop's SIGTERM does not reach.
+	merging, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	defer cancel()
+	conflicts, err := r.mergeFiles(merging, base, theirs)
 	if len(conflicts) > 0 {
 		return fmt.Sprintf("None of its file changes were applied, because of a conflict with yours in: %s. Its versions are in %s.",
 			text.Line(strings.Join(conflicts, ", "), 1000), r.ws.FilesDir(result.From)), err

@@ -61,6 +61,8 @@ func OpenFiles(ws *workspace.Workspace, agent schemas.Agent, last gitstore.Hash)
 	if excludes, err := os.ReadFile(excludesPath(ws)); err == nil {
 		f.Excludes = new(ignore.Rules).With("", excludes)
 	}
+	// The record is never synced, so the loss of it is itself a sign of a power loss.
+	f.rebooted = true
 	var saved record
 	if content, err := os.ReadFile(f.recordPath()); err == nil && json.Unmarshal(content, &saved) == nil {
 		f.Prepared, f.rebooted = saved.Prepared, saved.Boot != bootID()
