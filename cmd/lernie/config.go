@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -106,7 +107,7 @@ func printConfig(ws *workspace.Workspace, lineage, file string, asJSON bool) err
 }
 
 func changeConfig(ws *workspace.Workspace, lineage, file, from string, asJSON bool) error {
-	if err := ws.CheckOperator(); err != nil {
+	if err := cmp.Or(ws.CheckOperator(), ws.CheckWritable()); err != nil {
 		return err
 	}
 	draft, err := config.Edit(ws.Store, lineage)

@@ -29,7 +29,7 @@ server. Agents that it starts go on without it.`,
 	addr := cmd.Flags().String("addr", web.DefaultAddr, "listen on `HOST:PORT`; port 0 is any free one")
 	hosts := cmd.Flags().StringArray("host", nil, "also answer to this host `NAME`, as behind a proxy; may be repeated")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		ws, err := openRepoAsOperator(args)
+		ws, err := openRepoEvenReadOnly(args)
 		if err != nil {
 			return err
 		}

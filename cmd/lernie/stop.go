@@ -54,7 +54,10 @@ not. The reason is recorded, and the model hears it when it goes on.`,
 		if *all {
 			return stopAll(args, request, *asJSON)
 		}
-		ws, id, err := openAgentAsOperator(args)
+		ws, id, err := openAgent(args)
+		if err == nil {
+			err = ws.CheckOperator()
+		}
 		if err != nil {
 			return err
 		}
@@ -81,7 +84,7 @@ func stopAtGate(ws *workspace.Workspace, id string, asJSON bool) error {
 }
 
 func stopAll(args []string, request job.Stop, asJSON bool) error {
-	ws, err := openRepoAsOperator(args)
+	ws, err := openRepoEvenReadOnly(args)
 	if err != nil {
 		return err
 	}

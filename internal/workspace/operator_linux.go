@@ -6,11 +6,24 @@ import (
 	"os"
 	"syscall"
 
+	"golang.org/x/sys/unix"
+
 	"lernie/internal/job"
 	"lernie/internal/supervise"
 )
 
 var errInsideAgent = errors.New("only the operator can do this, and this command was started by one of the workspace's own agents; run it from outside them")
+
+// CheckWritable refuses a workspace that is read-only, before any work is begun in it.
+func (w *Workspace) CheckWritable() error {
+	switch err := unix.Access(w.Store.Dir()+"/objects", unix.W_OK); {
+	case errors.Is(err, syscall.EROFS):
+		return fmt.Errorf("%s is on a read-only file system, so it can only be looked at; mount that read-write, or work on a copy", w.Given)
+	case errors.Is(err, syscall.EACCES):
+		return fmt.Errorf("%s is read-only, so it can only be looked at; run `chmod -R u+w` on %s, or work on a copy", w.Given, w.Root)
+	}
+	return nil
+}
 
 // CheckOperator refuses anyone but the workspace's owner, acting from outside
 // its agents. No process can leave its executor's tree, so ancestry tells.
