@@ -1,16 +1,18 @@
 package main
 
 import (
+	"bufio"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 
 	"github.com/spf13/cobra"
 
 	"lernie/internal/control"
 	"lernie/internal/render"
+	"lernie/internal/repair"
 	"lernie/internal/text"
-	"lernie/internal/workspace"
 )
 
 func init() { register(steering, scanCommand) }
@@ -20,41 +22,74 @@ func scanCommand() *cobra.Command {
 		Use:   "scan [repo]",
 		Short: "Clear up after runs that crashed",
 		Long: `Kill what crashed runs left alive, tell parents of children that died, and list
-the mail that waits for agents that are not running.`,
-		Example:           "  lernie scan ws\n  lernie scan ws --resume   # after a reboot",
+the mail that waits for agents that are not running.
+
+With --check, first verify every object, ref, message and stream, and mend what
+a power loss has left. Damaged bytes are kept under damaged/ in the workspace.
+It exits 1 if any damage stays.`,
+		Example:           "  lernie scan ws\n  lernie scan ws --check --resume   # after a power loss",
 		Args:              takes(0, 1),
 		ValidArgsFunction: completeRepo,
 	}
 	asJSON := jsonFlag(cmd)
 	resume := cmd.Flags().Bool("resume", false, "restart the crashed agents in the background")
-	cmd.RunE = func(_ *cobra.Command, args []string) error {
+	check := cmd.Flags().Bool("check", false, "verify the workspace, and mend what can be mended")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		ws, err := openRepoAsOperator(args)
 		if err != nil {
 			return err
 		}
-		scanned, err := control.Scan(ws, *resume)
+		var scanned control.Scanned
+		if *check {
+			scanned, err = control.CheckAndScan(cmd.Context(), ws, *resume)
+		} else {
+			scanned, err = control.Scan(ws, *resume)
+		}
 		if *asJSON {
 			return errors.Join(err, render.JSON(os.Stdout, scanned))
 		}
-		printScanned(ws, scanned)
+		out := bufio.NewWriter(os.Stdout)
+		printScanned(out, scanned)
+		err = errors.Join(err, out.Flush())
+		if len(scanned.Crashed) > len(scanned.Resumed) {
+			fmt.Fprintf(os.Stderr, "restart the crashed agents with `lernie scan %s --resume`\n", text.Quote(ws.Given))
+		}
 		return err
 	}
 	return cmd
 }
 
-func printScanned(ws *workspace.Workspace, scanned control.Scanned) {
+func printChecked(out io.Writer, report *repair.Report) {
+	list := func(verdict string, findings []repair.Finding) {
+		for _, found := range findings {
+			line := fmt.Sprintf("%s: %s: %s; %s", verdict, found.Path, found.Problem, found.Remedy)
+			if found.Kept != "" {
+				line += " (kept as " + found.Kept + ")"
+			}
+			fmt.Fprintln(out, text.Line(line, 2000))
+		}
+	}
+	list("repaired", report.Repaired)
+	list("not mended", report.Unmended)
+	for _, id := range report.Skipped {
+		fmt.Fprintln(out, "not checked, as it is running:", id)
+	}
+	fmt.Fprintf(out, "checked: %d repaired, %d not mended\n", len(report.Repaired), len(report.Unmended))
+}
+
+func printScanned(out io.Writer, scanned control.Scanned) {
+	if scanned.Check != nil {
+		printChecked(out, scanned.Check)
+	}
 	for _, id := range scanned.Crashed {
-		fmt.Println("crashed:", id)
+		fmt.Fprintln(out, "crashed:", id)
 	}
 	for _, mail := range scanned.Undelivered {
-		fmt.Printf("undelivered: to %s from %s: %s\n", mail.Agent, mail.From, text.Line(mail.Text, 100))
+		fmt.Fprintf(out, "undelivered: to %s from %s: %s\n", mail.Agent, mail.From, text.Line(mail.Text, 100))
 	}
 	for _, id := range scanned.Resumed {
-		fmt.Println("resumed:", id)
+		fmt.Fprintln(out, "resumed:", id)
 	}
-	fmt.Printf("%s, %s swept, %s deposited, %s undelivered\n", text.Count(len(scanned.Crashed), "crashed agent"),
+	fmt.Fprintf(out, "%s, %s swept, %s deposited, %s undelivered\n", text.Count(len(scanned.Crashed), "crashed agent"),
 		text.Count(scanned.Swept, "leftover"), text.Count(scanned.Results, "result"), text.Count(len(scanned.Undelivered), "message"))
-	if len(scanned.Crashed) > len(scanned.Resumed) {
-		fmt.Fprintf(os.Stderr, "restart the crashed agents with `lernie scan %s --resume`\n", text.Quote(ws.Given))
-	}
 }

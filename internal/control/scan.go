@@ -1,6 +1,7 @@
 package control
 
 import (
+	"context"
 	"errors"
 	"fmt"
 
@@ -10,6 +11,7 @@ import (
 	"lernie/internal/handoff"
 	"lernie/internal/inbox"
 	"lernie/internal/job"
+	"lernie/internal/repair"
 	"lernie/internal/workspace"
 	"lernie/schemas"
 )
@@ -20,6 +22,8 @@ type Scanned struct {
 	Crashed     []string      `json:"crashed"`
 	Undelivered []Undelivered `json:"undelivered"`
 	Resumed     []string      `json:"resumed"`
+	// Check is set by CheckAndScan.
+	Check *repair.Report `json:"check,omitempty"`
 }
 
 // Undelivered is mail in the inbox of an agent that is not running.
@@ -58,6 +62,18 @@ func Scan(ws *workspace.Workspace, resume bool) (Scanned, error) {
 		errs = append(errs, scanned.resume(ws))
 	}
 	return scanned, errors.Join(errs...)
+}
+
+// CheckAndScan mends the workspace first, so that the scan finds every agent that
+// can be saved. Damage that stays is an error.
+func CheckAndScan(ctx context.Context, ws *workspace.Workspace, resume bool) (Scanned, error) {
+	report, checkErr := repair.Check(ctx, ws)
+	if checkErr == nil && len(report.Unmended) > 0 {
+		checkErr = errors.New("some damage cannot be mended; the report says what you can do about it")
+	}
+	scanned, err := Scan(ws, resume)
+	scanned.Check = &report
+	return scanned, errors.Join(checkErr, err)
 }
 
 func (s *Scanned) listMail(ws *workspace.Workspace, id string) error {
