@@ -98,5 +98,14 @@ func build(path string, files config.Files) error {
 			return err
 		}
 	}
-	return nil
+	return errors.Join(syncFolder(filepath.Join(path, "repo.git")), syncFolder(path))
+}
+
+// syncFolder is for a file system on which no later sync carries these names.
+func syncFolder(dir string) error {
+	folder, err := os.Open(dir)
+	if err != nil {
+		return err
+	}
+	return errors.Join(folder.Sync(), folder.Close())
 }
