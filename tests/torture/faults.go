@@ -32,7 +32,6 @@ var faults = []fault{
 	{"SIGINT to the executor", toExecutor(syscall.SIGINT)},
 	{"SIGHUP to the executor", toExecutor(syscall.SIGHUP)},
 	{"SIGKILL to the executor", toExecutor(syscall.SIGKILL)},
-	{"SIGKILL to both", killBoth},
 	{"SIGKILL to the executor while it stops", func(t *trial, b blow) bool {
 		toFront(syscall.SIGINT)(t, b)
 		time.Sleep(b.pause / 8)

@@ -80,7 +80,7 @@ func (m *model) call(dice *rand.Rand, depth int) mock.Call {
 	}
 	token := m.token("call")
 	script := fmt.Sprintf("echo %s >>%q; echo %[1]s >%[1]s", token, m.witness)
-	return use("bash", map[string]string{"command": script + []string{"", "", "; sleep 0.02", "; (setsid sleep 600 &)", "; sleep 600 &"}[dice.IntN(5)]})
+	return use("bash", map[string]string{"command": script + []string{"", "; sleep 0.02", "; sleep 0.02", "; (setsid sleep 600 &)", "; sleep 600 &"}[dice.IntN(5)]})
 }
 
 func use(tool string, input map[string]string) mock.Call {

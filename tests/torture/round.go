@@ -1,7 +1,6 @@
 package main
 
 import (
-	"encoding/json"
 	"math"
 	"slices"
 	"strings"
@@ -27,6 +26,9 @@ func (t *trial) instant() instant {
 func (t *trial) aim() (fault, instant) {
 	if _, children := t.model.left(); children > 0 && t.dice.IntN(3) == 0 {
 		return childFaults[t.dice.IntN(len(childFaults))], instant{t.model.after(1+t.dice.IntN(children), true), t.delay()}
+	}
+	if t.dice.IntN(6) == 0 { // it leaves the most to clear up
+		return fault{"SIGKILL to both", killBoth}, t.instant()
 	}
 	return faults[t.dice.IntN(len(faults))], t.instant()
 }
@@ -73,6 +75,7 @@ func (t *trial) round(number int) {
 	t.sample()
 	others.Wait()
 	t.awaitRuns()
+	t.count("seen: processes that a kill left for the next command", len(t.Processes()))
 }
 
 // meddler returns something that an operator does beside a run.
@@ -164,7 +167,7 @@ func (t *trial) finish() {
 		t.breach(inBudget, "the model was called %d times under max_steps %d", t.model.steps, t.maxSteps)
 	}
 	if t.dice.IntN(3) == 0 {
-		t.scan()
+		t.run("scan", "ws", "--check")
 		t.checkNothingAlive("after scan")
 	}
 	for range maxMoves {
@@ -180,15 +183,6 @@ func (t *trial) finish() {
 		t.acknowledge(t.run(move...))
 	}
 	t.breach(diskIsTruth, "the agents are not done after %d commands", maxMoves)
-}
-
-// scan holds that a kill leaves nothing that a check cannot mend.
-func (t *trial) scan() {
-	var scanned struct{ Swept int }
-	if err := json.Unmarshal([]byte(t.run("scan", "ws", "--check", "--json").stdout), &scanned); err != nil {
-		t.breach(diskIsTruth, "scan: %v", err)
-	}
-	t.count("seen: leftovers that scan swept", scanned.Swept)
 }
 
 // checkOneRoot holds that a handoff leaves the work with exactly one agent.
