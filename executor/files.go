@@ -113,6 +113,7 @@ func (r *run) recoverFiles() error {
 	if err := r.claimFolder(r.log.Agent); err != nil {
 		return err
 	}
+	r.folder().Crashed = true
 	return r.doChore(r.folder().Catch)
 }
 

@@ -26,6 +26,9 @@ type Files struct {
 	// should let into a snapshot.
 	copied string
 
+	// Crashed says that the folder's last run did not end.
+	Crashed bool
+
 	// Draft is the checkout, if it was begun before the agent was made.
 	Draft *Draft
 
@@ -125,7 +128,8 @@ func (f *Files) Ready(ctx context.Context) (notices []string, err error) {
 
 // Catch takes the first snapshot after a time in which nobody watched. A power
 // loss leaves files that were not yet on the disk empty, and that is no edit:
-// they come back from the last snapshot.
+// they come back from the last snapshot. So do the files that are gone after one in
+// mid-run, as not every file system keeps their names.
 func (f *Files) Catch() (notices []string, err error) {
 	last := f.Tree
 	if notices, err = f.Take(); err != nil || !f.rebooted || InPlace(f.agent) {
@@ -138,7 +142,7 @@ func (f *Files) Catch() (notices []string, err error) {
 	}
 	var emptied []snapshot.Change
 	for _, change := range changes {
-		if change.From.Hash.String() == emptyBlob && change.To.Mode.IsFile() {
+		if (change.From.Hash.String() == emptyBlob || change.From.Hash.IsZero() && f.Crashed) && change.To.Mode.IsFile() {
 			emptied = append(emptied, change)
 		}
 	}
