@@ -93,7 +93,7 @@ func pageSteers(t *testing.T, tabOf func(*world) *tab) {
 }
 
 func pageSettlesGates(t *testing.T, tabOf func(*world) *tab) {
-	w := gatedWorld(t, mock.Turns(mock.Bash("touch one # \u202egnp", "touch two"), mock.Use("ask", `{"question":"Which colour?"}`), mock.Say("all settled")))
+	w := gatedWorld(t, mock.Turns(mock.Bash("touch one # \u202egnp", "touch two"+strings.Repeat("\n", 50)+"touch three"), mock.Use("ask", `{"question":"Which colour?"}`), mock.Say("all settled")))
 	id := w.start("prompt", "ws", "go").exits(3).agent()
 	s, p := w.serve(), tabOf(w)
 	p.visit(s.base + "/?token=" + s.readOnlyToken + "#/" + id)
@@ -107,6 +107,7 @@ func pageSettlesGates(t *testing.T, tabOf func(*world) *tab) {
 	equal(t, "what sticks out of a phone", p.eval("[...document.querySelectorAll('main *')].filter(e => e.getBoundingClientRect().right > 360).length"), "0")
 	p.click(".gate button", "Approve")
 	p.sees(".gate:not(:has(:disabled))", "touch two")
+	p.sees(".gate .remark", "There is more")
 	p.click(".gate input", "")
 	p.types("not that\n")
 	p.sees(".gate:not(:has(:disabled))", "Which colour?")

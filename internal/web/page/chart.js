@@ -3,7 +3,7 @@
 import { fill, h, svg } from './dom.js';
 
 const maxBars = 64;
-const minBars = 16;
+const minBars = 12;
 
 /**
  * @typedef {{step: number, values: number[]}} Point

@@ -18,6 +18,10 @@ function card(ask, scene) {
   // Enter in the box presses the first button, which therefore never approves.
   const verdicts = (question ? [['message', 'Answer'], ['reject', 'No'], ['approve', 'Yes']] : [['reject', 'Reject'], ['approve', 'Approve']])
     .map(([verb, name]) => h('button', { type: 'submit', value: verb, class: verb === 'approve' ? 'primary' : undefined, disabled: true }, name));
+  const asked = h('div', { class: 'asked', tabindex: 0 }, ask.kind === 'call' ? argumentsOf(ask.input ?? {}) : markdown(ask.text ?? ''));
+  // Blank lines can push the rest of a command out of sight, and not every system shows a scroll bar.
+  const more = h('p', { class: 'remark', hidden: true }, 'There is more of it: scroll to read it all.');
+  new ResizeObserver(() => (more.hidden = asked.scrollHeight <= asked.clientHeight)).observe(asked);
   setTimeout(() => verdicts.forEach(verdict => (verdict.disabled = false)), armingMS);
   /** @type {Record<string, () => object>} */
   const bodies = {
@@ -34,7 +38,7 @@ function card(ask, scene) {
   const title = { call: `Allow this call of ${ask.tool}?`, plan: `Carry out ${above ? 'the plan above' : 'this plan'}?`, question: 'A question for you' }[ask.kind];
   return form('gate', decide,
     h('header', '', h('h2', '', title), h('span', '', ask.agent !== scene.id && [scene.linkTo(ask.agent), ', '], `step ${ask.step}`)),
-    !above && h('div', { class: 'asked', tabindex: 0 }, ask.kind === 'call' ? argumentsOf(ask.input ?? {}) : markdown(ask.text ?? '')),
+    !above && [asked, more],
     !scene.readOnly && h('footer', '', feedback, verdicts));
 }
 
