@@ -11,6 +11,7 @@ import (
 
 	"lernie/schemas"
 	"lernie/tests/mock"
+	"lernie/tests/rig"
 )
 
 func TestEventsTellOfARunAsItGoes(t *testing.T) {
@@ -122,12 +123,11 @@ func TestAStalledClientHoldsUpNobody(t *testing.T) {
 	first.After = release
 	w := newWorld(t, mock.Turns(first, mock.Say("done")))
 	s := w.serve()
-	// JSON makes six bytes of each of these, which comes to more than the sockets hold.
-	id := s.prompt(`{"text":"go` + strings.Repeat(`\u0001`, 1<<20) + `"}`)
-	path := "/api/agents/" + id + "/events"
-	stalled := s.send("GET "+path, nil)
-	defer stalled.Body.Close()
-	lively := s.follow(path)
+	id := w.detach(rig.StallingGoal())
+	stalled, err := rig.Stall(strings.TrimPrefix(s.base, "http://"), s.token, id)
+	check(t, err)
+	defer stalled.Close()
+	lively := s.follow("/api/agents/" + id + "/events")
 	lively.await("status")
 	close(release)
 	lively.await("status", `"state":"done"`)

@@ -8,6 +8,7 @@ import (
 	"io"
 	"net/http"
 	"reflect"
+	"strconv"
 	"strings"
 	"time"
 
@@ -15,7 +16,11 @@ import (
 	"lernie/internal/text"
 )
 
-const maxBodyBytes = 8 << 20
+const (
+	maxBodyBytes = 8 << 20
+	// discardPatience bounds the reading of a body that was refused.
+	discardPatience = 5 * time.Second
+)
 
 // refusal is an error that is the client's to mend.
 type refusal struct {
@@ -55,18 +60,38 @@ func (h handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if status == http.StatusUnauthorized {
 		w.Header().Set("WWW-Authenticate", "Bearer")
 	}
+	if status == http.StatusRequestEntityTooLarge {
+		defer discardBody(w, r)()
+	}
 	_ = reply(w, status, problem{err.Error()})
+}
+
+// discardBody returns what to do once the answer is written. Many clients read
+// nothing until they have sent all, and closing on them would lose the reason.
+func discardBody(w http.ResponseWriter, r *http.Request) func() {
+	connection := http.NewResponseController(w)
+	w.Header().Set("Connection", "close")
+	err := errors.Join(connection.EnableFullDuplex(), connection.SetReadDeadline(time.Now().Add(discardPatience)))
+	return func() {
+		if err == nil && connection.Flush() == nil {
+			_, _ = io.Copy(io.Discard, r.Body) // the connection closes however this ends
+		}
+	}
 }
 
 type problem struct {
 	Error string `json:"error"`
 }
 
-// reply returns nil, for a handler to return: a client that has left needs no more.
 func reply[T any](w http.ResponseWriter, status int, value T) error {
+	var body bytes.Buffer
+	if err := render.JSON(&body, value); err != nil {
+		return err
+	}
 	w.Header().Set("Content-Type", "application/json")
+	w.Header().Set("Content-Length", strconv.Itoa(body.Len()))
 	w.WriteHeader(status)
-	_ = render.JSON(w, value)
+	_, _ = body.WriteTo(w) // a client that has left needs no more
 	return nil
 }
 

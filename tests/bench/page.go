@@ -4,7 +4,6 @@ import (
 	"bufio"
 	"errors"
 	"fmt"
-	"net"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -18,6 +17,7 @@ import (
 
 	"lernie/tests/browser"
 	"lernie/tests/mock"
+	"lernie/tests/rig"
 )
 
 func init() {
@@ -174,27 +174,13 @@ func (l *lab) stepsWatchedBy(clients, steps int) []float64 {
 	})
 	server := l.serve()
 	defer server.close()
-	// Each of these bytes is six in JSON, so the goal alone fills the clients' sockets.
-	id := l.lernie("prompt", "ws", "--detach", "go"+strings.Repeat("\x01", 60_000))
+	id := l.lernie("prompt", "ws", "--detach", rig.StallingGoal())
 	for range clients {
-		dialer := net.Dialer{Control: shrinkBuffers}
-		client, err := dialer.Dial("tcp", server.addr)
+		client, err := rig.Stall(server.addr, server.token, id)
 		must(err)
 		defer client.Close()
-		fmt.Fprintf(client, "GET /api/agents/%s/events HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer %s\r\n\r\n", id, server.token)
-		status, err := bufio.NewReader(client).ReadString('\n')
-		expect(err == nil && strings.Contains(status, "200"), "the stream was refused: "+status)
 	}
 	close(release)
 	l.lernie("wait", "ws", id)
 	return gaps(l.model.Requests())
-}
-
-// shrinkBuffers makes a socket that is not read fill up soon.
-func shrinkBuffers(_, _ string, socket syscall.RawConn) (err error) {
-	controlErr := socket.Control(func(fd uintptr) {
-		err = errors.Join(syscall.SetsockoptInt(int(fd), syscall.SOL_SOCKET, syscall.SO_RCVBUF, 1024),
-			syscall.SetsockoptInt(int(fd), syscall.IPPROTO_TCP, syscall.TCP_MAXSEG, 536))
-	})
-	return errors.Join(controlErr, err)
 }
