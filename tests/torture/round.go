@@ -130,11 +130,12 @@ func (t *trial) nextMove(agents []schemas.Status) []string {
 	}
 	agents = inCharge(agents)
 	for _, agent := range agents {
-		for _, ask := range agent.Asking {
-			if ask.Kind == schemas.AskQuestion {
-				return []string{"message", "ws", ask.Agent, t.newMail()}
-			}
-			return []string{"approve", "ws", ask.Agent}
+		switch asks := agent.Asking; {
+		case len(asks) == 0:
+		case asks[0].Kind == schemas.AskQuestion:
+			return []string{"message", "ws", asks[0].Agent, t.newMail()}
+		default:
+			return []string{"approve", "ws", asks[0].Agent}
 		}
 	}
 	for _, agent := range agents {
