@@ -2,17 +2,12 @@ package gitstore
 
 import (
 	"errors"
-	"io"
 	"os"
 	"path/filepath"
 	"strings"
 	"sync"
 
-	"github.com/go-git/go-billy/v5/osfs"
 	"github.com/go-git/go-git/v5/plumbing"
-	"github.com/go-git/go-git/v5/plumbing/cache"
-	"github.com/go-git/go-git/v5/plumbing/format/idxfile"
-	"github.com/go-git/go-git/v5/plumbing/format/packfile"
 )
 
 // packs reads packed objects. As for git, a pack counts only once it has its
@@ -21,16 +16,14 @@ import (
 type packs struct {
 	dir string
 
-	mu    sync.Mutex
-	open  map[string]*packfile.Packfile // by name, without the extension
-	bases cache.Object
+	mu sync.Mutex
+	// open holds the packs by name, without the extension. It is replaced, never changed.
+	open map[string]*pack
 }
 
 // read lists the packs again on a miss, because a repack may have replaced them,
 // even while they were being listed.
 func (p *packs) read(hash Hash, kind plumbing.ObjectType) ([]byte, error) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
 	data, err := p.find(hash, kind)
 	for tries := 0; err != nil && tries < 3; tries++ {
 		unreadable := p.refresh()
@@ -42,11 +35,14 @@ func (p *packs) read(hash Hash, kind plumbing.ObjectType) ([]byte, error) {
 }
 
 func (p *packs) find(hash Hash, kind plumbing.ObjectType) ([]byte, error) {
+	p.mu.Lock()
+	open := p.open
+	p.mu.Unlock()
 	failure := plumbing.ErrObjectNotFound
-	for _, pack := range p.open {
-		object, err := pack.Get(hash)
-		if err == nil && object.Type() == kind {
-			return contentOf(object)
+	for _, pack := range open {
+		object, err := pack.read(hash)
+		if err == nil && object.kind == kind {
+			return object.data, nil
 		}
 		if err != nil && !errors.Is(err, plumbing.ErrObjectNotFound) {
 			failure = err
@@ -57,55 +53,23 @@ func (p *packs) find(hash Hash, kind plumbing.ObjectType) ([]byte, error) {
 
 // refresh returns why a pack that is there could not be opened.
 func (p *packs) refresh() (unreadable error) {
-	if p.bases == nil {
-		p.bases = cache.NewObjectLRU(8 * cache.MiByte)
-	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
 	entries, _ := os.ReadDir(p.dir) // with no folder there are no packs
-	listed := map[string]*packfile.Packfile{}
+	listed := map[string]*pack{}
 	for _, entry := range entries {
 		name, isIndex := strings.CutSuffix(entry.Name(), ".idx")
 		if !isIndex || strings.HasPrefix(name, ".") {
 			continue
 		}
-		if pack := p.open[name]; pack != nil {
-			listed[name] = pack
-			delete(p.open, name)
-		} else if pack, err := p.load(name); err == nil {
-			listed[name] = pack
+		if known := p.open[name]; known != nil {
+			listed[name] = known
+		} else if opened, err := openPack(filepath.Join(p.dir, name)); err == nil {
+			listed[name] = opened
 		} else if !errors.Is(err, os.ErrNotExist) {
 			unreadable = pathError("read", filepath.Join(p.dir, entry.Name()), err)
 		}
 	}
-	for _, gone := range p.open {
-		_ = gone.Close() // it was only read
-	}
 	p.open = listed
 	return unreadable
-}
-
-func (p *packs) load(name string) (*packfile.Packfile, error) {
-	listing, err := os.Open(filepath.Join(p.dir, name+".idx"))
-	if err != nil {
-		return nil, err
-	}
-	defer listing.Close()
-	index := idxfile.NewMemoryIndex()
-	if err := idxfile.NewDecoder(listing).Decode(index); err != nil {
-		return nil, err
-	}
-	file, err := osfs.Default.Open(filepath.Join(p.dir, name+".pack"))
-	if err != nil {
-		return nil, err
-	}
-	// Given no file system, it never opens the pack again by a name that may be gone.
-	return packfile.NewPackfileWithCache(index, nil, file, p.bases, 0), nil
-}
-
-func contentOf(object plumbing.EncodedObject) ([]byte, error) {
-	reader, err := object.Reader()
-	if err != nil {
-		return nil, err
-	}
-	defer reader.Close()
-	return io.ReadAll(reader)
 }

@@ -61,7 +61,7 @@ func (s *Store) loosePath(hash Hash) string {
 	return s.dir + "/objects/" + name[:2] + "/" + name[2:]
 }
 
-// read tries the loose object first: that spares a run the pack indexes.
+// read tries the loose object first, as most of what a run reads is new.
 func (s *Store) read(hash Hash, kind plumbing.ObjectType) ([]byte, error) {
 	data, err := s.readLoose(hash, kind)
 	if err == nil {
@@ -79,23 +79,32 @@ func (s *Store) read(hash Hash, kind plumbing.ObjectType) ([]byte, error) {
 
 var inflaters sync.Pool
 
+// inflating lends read the inflated stream.
+func inflating(compressed *bytes.Reader, read func(io.Reader) error) (err error) {
+	inflater, reused := inflaters.Get().(io.ReadCloser)
+	if reused {
+		err = inflater.(zlib.Resetter).Reset(compressed, nil)
+	} else {
+		inflater, err = zlib.NewReader(compressed)
+	}
+	if err != nil {
+		return err
+	}
+	defer inflaters.Put(inflater)
+	return read(inflater)
+}
+
 func (s *Store) readLoose(hash Hash, kind plumbing.ObjectType) ([]byte, error) {
 	compressed, err := readFile(s.loosePath(hash))
 	if err != nil {
 		return nil, err
 	}
-	inflater, reused := inflaters.Get().(io.ReadCloser)
-	if reused {
-		err = inflater.(zlib.Resetter).Reset(bytes.NewReader(compressed), nil)
-	} else {
-		inflater, err = zlib.NewReader(bytes.NewReader(compressed))
-	}
-	if err != nil {
-		return nil, err
-	}
-	defer inflaters.Put(inflater)
 	object := bytes.NewBuffer(make([]byte, 0, len(compressed)+bytes.MinRead))
-	if _, err := object.ReadFrom(inflater); err != nil {
+	err = inflating(bytes.NewReader(compressed), func(inflated io.Reader) error {
+		_, err := object.ReadFrom(inflated)
+		return err
+	})
+	if err != nil {
 		return nil, err
 	}
 	header, data, _ := bytes.Cut(object.Bytes(), []byte{0})
