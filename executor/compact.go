@@ -119,6 +119,11 @@ func (r *run) compact(ctx context.Context, gauge compact.Gauge, cut compact.Cut)
 	if err := r.commitFiles(); err != nil {
 		return err
 	}
+	for _, hooks := range r.hooks {
+		if hooks.Lasting != nil {
+			summary += hooks.Lasting()
+		}
+	}
 	r.log.ContextUsed, r.crowding.unrelieved = cut.Left+gauge.Tokens(summary), true
 	r.log.Compact(len(cut.Older), name, summary)
 	r.report(schemas.Progress{Type: schemas.ProgressSummary, Model: name, Text: summary})

@@ -23,6 +23,7 @@ func Feature(run plug.Run) plug.Hooks {
 	return plug.Hooks{
 		Setup:      l.setup,
 		Tool:       l.tool,
+		Lasting:    l.lasting,
 		BeforeStep: l.advance,
 		Answered: func(ctx context.Context) error {
 			if err := l.advance(ctx); !errors.Is(err, plug.ErrAwait) {
@@ -46,6 +47,14 @@ type loop struct {
 	awaited string
 }
 
+func (l *loop) load() (err error) {
+	if !l.loaded {
+		l.state, err = stateIn(l.run.Log().Tree())
+		l.loaded = err == nil
+	}
+	return err
+}
+
 // errModelsTurn ends advance, so that the model is called.
 var errModelsTurn = errors.New("it is the model's turn")
 
@@ -53,14 +62,8 @@ var errModelsTurn = errors.New("it is the model's turn")
 // child has to be heard, or the run ends. Each phase may be entered again after
 // a crash.
 func (l *loop) advance(ctx context.Context) (err error) {
-	if !l.loaded {
-		if l.state, err = stateIn(l.run.Log().Tree()); err != nil {
-			return err
-		}
-		l.loaded = true
-	}
-	if l.state == nil {
-		return nil
+	if err := l.load(); err != nil || l.state == nil {
+		return err
 	}
 	for err == nil {
 		// A stop that comes after the result is too late.

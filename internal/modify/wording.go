@@ -17,13 +17,16 @@ const (
 	maxInstructionBytes = 32 << 10
 	// diagnosedAttempts is how many of the last attempts the diagnoser gets in full.
 	diagnosedAttempts = 3
+	// lastingDiagnosisBytes is how much of a diagnosis outlasts a compaction.
+	lastingDiagnosisBytes = 4 << 10
+
+	howJudged = " in your working folder, then end your turn. Do not commit. lernie then judges your files, and accepts them only if:\n"
 )
 
 // brief tells the model how it will be judged.
 func (l *loop) brief() string {
 	var b strings.Builder
-	b.WriteString("Make that change in your working folder, then end your turn. Do not commit. lernie then judges your files, and accepts them only if:\n")
-	b.WriteString(l.conditions())
+	b.WriteString("Make that change" + howJudged + l.conditions())
 	fmt.Fprintf(&b, "A failed attempt is reverted. You have %s.\n", text.Count(l.Rules.Retries+1, "attempt"))
 	if files := l.Rules.Files; len(files) > 0 {
 		fmt.Fprintf(&b, "\nThe files to change: %s\n", quoted(files))
@@ -37,6 +40,18 @@ func (l *loop) brief() string {
 		fmt.Fprintf(&b, "\nEarlier attempts by another agent failed, and were reverted. Their diagnosis:\n%s", fenced("", l.Diagnosis))
 	}
 	return b.String()
+}
+
+// lasting is the part of the brief that no summary may lose.
+func (l *loop) lasting() string {
+	if l.load() != nil || l.state == nil {
+		return ""
+	}
+	kept := "\n\nThe rules still hold. Make the change" + howJudged + l.conditions()
+	if l.Diagnosis != "" {
+		kept += "\nThe diagnosis of another agent's attempts:\n" + fenced("", clip(l.Diagnosis, lastingDiagnosisBytes))
+	}
+	return kept
 }
 
 func (l *loop) conditions() string {

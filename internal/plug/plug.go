@@ -36,6 +36,9 @@ type Hooks struct {
 	Tool func(name string) tool.Func
 	// HoldsMail keeps mail in the inbox, children's results aside, for as long as it reports true.
 	HoldsMail func() bool
+	// Lasting returns what the model must not forget, which ends every summary word
+	// for word. It is also called for an idle agent, with no other hook.
+	Lasting func() string
 	// BeforeStep is called before each model call, when no call is open.
 	BeforeStep func(context.Context) error
 	// Answered is called when the model has had the last word and no child runs or
