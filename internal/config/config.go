@@ -25,6 +25,8 @@ const (
 	Worker = "worker"
 	// Compactor is the role that writes summaries.
 	Compactor = "compactor"
+	// Diagnoser is the role that reads the failure report of a modify.
+	Diagnoser = "diagnoser"
 	// Auto stands for the model that this machine picks.
 	Auto = "auto"
 	// RefPrefix starts the name of every config branch.
@@ -225,9 +227,24 @@ func (c *Config) Soul(role string) (string, error) {
 	return text.Decode(raw), err
 }
 
+// granted names a role's tools; nil is all of them. A built-in role exists without
+// being asked for, so it must be no way around a limit on the worker.
+func (c *Config) granted(role string) []string {
+	own, limit := c.roles[role].Tools, c.roles[Worker].Tools
+	if own == nil && limit != nil {
+		if _, err := fs.Stat(defaults, "defaults/souls/"+role+".md"); err == nil {
+			return limit
+		}
+	}
+	return own
+}
+
+// OnlyLooks reports whether a role is to have just what it needs to look into a failure.
+func (c *Config) OnlyLooks(role string) bool { return role == Diagnoser && c.roles[role].Tools == nil }
+
 // Tools returns the tools that a role is granted, sorted by name.
 func (c *Config) Tools(role string) []schemas.Tool {
-	granted := c.roles[role].Tools
+	granted := c.granted(role)
 	return slices.DeleteFunc(slices.Clone(c.tools), func(tool schemas.Tool) bool {
 		return granted != nil && !slices.Contains(granted, tool.Name)
 	})

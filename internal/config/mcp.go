@@ -63,7 +63,7 @@ func isServed(name string, known []string) bool {
 
 // Servers returns the sorted names of the MCP servers of which a role is granted any tool.
 func (c *Config) Servers(role string) []string {
-	granted := c.roles[role].Tools
+	granted := c.granted(role)
 	return slices.DeleteFunc(slices.Sorted(maps.Keys(c.Workflow.MCP)), func(server string) bool {
 		return granted != nil && !slices.ContainsFunc(granted, func(name string) bool { return schemas.NamesTool([]string{server}, name) })
 	})
@@ -71,5 +71,6 @@ func (c *Config) Servers(role string) []string {
 
 // Grants reports whether a role may have a tool.
 func (c *Config) Grants(role, tool string) bool {
-	return c.roles[role].Tools == nil || schemas.NamesTool(c.roles[role].Tools, tool)
+	granted := c.granted(role)
+	return granted == nil || schemas.NamesTool(granted, tool)
 }

@@ -57,7 +57,7 @@ func (s *server) send(ctx context.Context, name string, call tool.Call, planning
 		return tool.Failure(fmt.Sprintf("not run: %s no longer has this tool", s)), nil
 	}
 	session, target := s.link.session, s.link.tools[i].tool
-	if planning && (target.Annotations == nil || !target.Annotations.ReadOnlyHint) {
+	if planning && !onlyReads(target) {
 		return tool.Failure("not run: your plan is not approved yet, and the server does not mark this tool as read-only"), nil
 	}
 	ctx, cancel := context.WithTimeout(ctx, s.bench.Limits.Timeout)

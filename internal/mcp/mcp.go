@@ -155,7 +155,7 @@ func (c *client) offer(server *server, setup *transcript.Setup) {
 	}
 	var names []string
 	for _, listed := range server.link.tools {
-		if names = append(names, listed.name); !config.Grants(role, listed.name) {
+		if names = append(names, listed.name); !config.Grants(role, listed.name) || config.OnlyLooks(role) && !onlyReads(listed.tool) {
 			continue
 		}
 		if described, err := listed.describe(); err != nil {

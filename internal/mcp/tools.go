@@ -30,6 +30,8 @@ type listed struct {
 	tool *sdk.Tool
 }
 
+func onlyReads(tool *sdk.Tool) bool { return tool.Annotations != nil && tool.Annotations.ReadOnlyHint }
+
 func listTools(ctx context.Context, server string, session *sdk.ClientSession) ([]listed, error) {
 	if has := session.InitializeResult().Capabilities; has == nil || has.Tools == nil {
 		return nil, nil

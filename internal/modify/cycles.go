@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"strings"
 
+	"lernie/internal/config"
 	"lernie/internal/family"
 	"lernie/internal/inbox"
 	"lernie/internal/plug"
@@ -93,7 +94,7 @@ func (l *loop) dispatch(ctx context.Context) (err error) {
 	child := plug.Child{ID: l.Child, From: agent.ID, Role: agent.Role}
 	if l.Phase == diagnosing {
 		l.say("the retries are spent; asking the diagnoser, for cycle %d of %d", len(l.Diagnoses)+1, l.Rules.Cycles)
-		child.Role = diagnoser
+		child.Role = config.Diagnoser
 		child.Goal, err = l.report(ctx, diagnosedAttempts)
 	} else {
 		fresh := state{Rules: l.Rules, ground: l.ground, Cycle: len(l.Diagnoses), Diagnosis: l.Diagnoses[len(l.Diagnoses)-1]}

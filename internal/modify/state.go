@@ -18,7 +18,6 @@ import (
 const (
 	stateFile  = transcript.ModifyFile
 	reportFile = "modify-report.md"
-	diagnoser  = "diagnoser"
 )
 
 // state is modify.json.

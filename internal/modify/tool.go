@@ -30,7 +30,7 @@ func (l *loop) tool(name string) tool.Func {
 func (l *loop) setup(_ context.Context, role string, _ gitstore.Hash, setup *transcript.Setup) error {
 	var withheld []string
 	switch {
-	case role == diagnoser && l.run.Config().Role(role).Tools == nil:
+	case l.run.Config().OnlyLooks(role):
 		withheld = []string{toolName, "ask", "dispatch", "message", "write_file", "edit_file"}
 	case l.run.Config().Workflow.Modify.Enabled && (l.inModify() || l.run.Workspace().ProjectDir() == ""):
 		withheld = []string{toolName}
