@@ -44,6 +44,8 @@ type sourceState struct {
 	Working   bool   `json:"working,omitempty"`
 	Drafts    int    `json:"drafts,omitempty"`
 	Successor string `json:"successor,omitempty"`
+	// Unread is what the user sent since the model's last step.
+	Unread []schemas.Mail `json:"unread,omitempty"`
 	// Compactions is the agent's count when the handoff was given up.
 	Compactions int `json:"compactions,omitempty"`
 }
@@ -129,12 +131,29 @@ func (s *source) askForPacket(ctx context.Context, working bool) error {
 		WorkspaceKind: "lernie checkout", WorkspaceIdentity: identity(log.Agent, files),
 		Sentinel: "the packet comes from agent " + log.Agent.ID,
 	}
-	s.enter(sourceState{Stage: writing, Working: working})
+	state := sourceState{Stage: writing, Working: working}
+	if working {
+		state.Unread = unread(log.Entries)
+	}
+	s.enter(state)
 	s.notify("handoff: the agent writes its packet")
 	s.tell("Pause your work: it passes to a fresh agent, which gets your files and a packet, and nothing of this conversation. " +
 		fmt.Sprintf("Answer with the packet alone: this template with every blank filled, in at most %d characters and with no secret. ", packet.MaxChars) +
 		"Add to the sentinel a quick read-only check of the files, with its result.\n\n" + packet.Template(facts))
 	return nil
+}
+
+// unread returns the user's messages on which the model has yet to act. They
+// follow to the successor as they are, since a packet might lose them.
+func unread(entries []transcript.Entry) (mail []schemas.Mail) {
+	for _, entry := range entries[1:] {
+		if entry.Reply != nil {
+			mail = nil
+		} else if entry.Mail != nil && entry.Mail.From == schemas.FromUser {
+			mail = append(mail, *entry.Mail)
+		}
+	}
+	return mail
 }
 
 func (s *source) answered(ctx context.Context) error {
@@ -165,7 +184,7 @@ func (s *source) judgeDraft(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	s.enter(sourceState{Stage: verifying, Working: s.state.Working, Successor: workspace.NewID()})
+	s.enter(sourceState{Stage: verifying, Working: s.state.Working, Unread: s.state.Unread, Successor: workspace.NewID()})
 	log.KeepText(packetFile, log.Answer())
 	log.Note("handoff: the packet for " + s.state.Successor)
 	s.notify("handoff: agent " + s.state.Successor + " checks the packet")

@@ -23,13 +23,14 @@ const successorFile = "succession.json"
 
 // successorState is succession.json, which an agent has until it takes over.
 type successorState struct {
-	Verified bool `json:"verified,omitempty"`
-	Working  bool `json:"working,omitempty"`
+	Verified bool           `json:"verified,omitempty"`
+	Working  bool           `json:"working,omitempty"`
+	Unread   []schemas.Mail `json:"unread,omitempty"`
 }
 
 func newSuccessor(state sourceState, from schemas.Agent, files gitstore.Hash, written string) (plug.Child, error) {
-	kept, err := json.Marshal(successorState{Working: state.Working})
-	title := "Handoff: " + packet.Parse(written).ShortGoal()
+	kept, err := json.Marshal(successorState{Working: state.Working, Unread: state.Unread})
+	title := packet.TitlePrefix + packet.Parse(written).ShortGoal()
 	goal := fmt.Sprintf("%s\n\nYou take over from agent %s, which wrote the packet below. Your folder has its files: %s.\n\n%s\n\n---\n"+
 		"First, and only in your first turn: confirm the packet's sentinel and its workspace identity, reading but changing nothing. "+
 		"End that turn with the line %s if they hold, or with %s and what is wrong.",
@@ -83,6 +84,9 @@ func (s *successor) begin() error {
 	log.Drop(successorFile)
 	if s.state.Working {
 		log.Deliver(inbox.New(schemas.FromLernie, "The handoff is complete, and you can write now. Go on from the packet's next action."))
+		for _, mail := range s.state.Unread {
+			log.Deliver(mail)
+		}
 	} else {
 		log.Note("handoff: take over from " + log.Agent.Predecessor)
 	}

@@ -101,6 +101,12 @@ func first(values []string) string {
 	return values[0]
 }
 
+// TitlePrefix starts a successor's title, and its first message.
+const TitlePrefix = "Handoff: "
+
+// Goal returns what the work is for, without bullets or marks.
+func (p Packet) Goal() string { return strings.Join(p.content(goal), "\n") }
+
 // ShortGoal returns the goal's first line, cut to fit a title.
 func (p Packet) ShortGoal() string { return text.Line(first(p.content(goal)), 60) }
 
