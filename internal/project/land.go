@@ -65,6 +65,8 @@ func Land(ctx context.Context, ws *workspace.Workspace, id string, request LandR
 		return Landed{}, err
 	case projectDir(ws, w.Agent) == "":
 		return Landed{}, fmt.Errorf("%s has no project to land in; take the agent's work with `%s | git apply`", ws.Given, ws.Command("diff", w.label()))
+	case w.Outcome != nil && w.Outcome.Successor != "" && !request.Force:
+		return Landed{}, fmt.Errorf("agent %s has handed off, so its files are out of date; run `%s`, or land them all the same with --force", w.label(), ws.Command("land", w.Outcome.Successor))
 	case w.state() != schemas.Done && !request.Force:
 		return Landed{}, fmt.Errorf("agent %s is not done (state=%s); let it finish, or land its work as it stands with --force", w.label(), w.state())
 	}

@@ -8,6 +8,7 @@ import (
 
 	"lernie/gitstore"
 	"lernie/internal/git"
+	"lernie/internal/packet"
 	"lernie/internal/snapshot"
 	"lernie/internal/text"
 )
@@ -81,7 +82,7 @@ func (l *landing) send(ctx context.Context, tree gitstore.Hash, message string) 
 			return "", err
 		}
 		first, _, _ := strings.Cut(strings.TrimLeft(string(goal), "# \t\r\n"), "\n")
-		message = cmp.Or(text.Line(first, 72), "Work of agent "+l.label())
+		message = cmp.Or(text.Line(strings.TrimPrefix(first, packet.TitlePrefix), 72), "Work of agent "+l.label())
 	}
 	args := []string{"commit-tree", orEmpty(tree).String()}
 	if !l.head.Hash.IsZero() {

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"lernie/gitstore"
+	"lernie/internal/packet"
 	"lernie/internal/secret"
 	"lernie/internal/text"
 	"lernie/internal/transcript"
@@ -72,7 +73,8 @@ func (c *conversation) hear(mail *schemas.Mail) {
 	c.now = mail.DepositedAt
 	switch said := mail.Text; {
 	case c.goal == nil:
-		c.goal, c.request = mail, mail
+		c.goal = asRequest(*mail)
+		c.request = c.goal
 	case mail.From == schemas.FromUser && corrects(said):
 		c.add("answered", said, false)
 	case mail.From == schemas.FromUser && !onlyAgrees(said):
@@ -85,6 +87,15 @@ func (c *conversation) hear(mail *schemas.Mail) {
 		_, feedback, _ := strings.Cut(strings.TrimSuffix(said, transcript.RevisePlan), transcript.WithFeedback)
 		c.add("rejected the plan", feedback, true)
 	}
+}
+
+// asRequest reduces a successor's first message to its packet's goal. The rest
+// asks for a verdict on files, which no replay could give.
+func asRequest(first schemas.Mail) *schemas.Mail {
+	if strings.HasPrefix(first.Text, packet.TitlePrefix) {
+		first.Text = cmp.Or(packet.Parse(first.Text).Goal(), first.Text)
+	}
+	return &first
 }
 
 // A stop with no reason teaches nothing.

@@ -1,0 +1,47 @@
+package tests
+
+import (
+	"strings"
+	"testing"
+
+	"lernie/tests/mock"
+)
+
+func TestAMessageThatSetsOffAHandoffReachesTheSuccessor(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, relayRace{work: toils(6, prints(100))}.script)
+	w.configure("workflow.yaml", "context: {handoff: auto}\n")
+	source := w.ok("prompt", "ws", "go").agent()
+	w.ok("message", "ws", source, "an old request")
+	w.ok("compact", "ws", source)
+	w.ok("compact", "ws", source)
+	equal(t, "the answer", w.ok("message", "ws", source, "paint it green").stdout, "the successor is done\n")
+	said := strings.Join(w.lastRequest().Said(), "\n")
+	equal(t, "how often the successor got it", strings.Count(said, "paint it green"), 1)
+	lacks(t, said, "an old request")
+}
+
+func TestASuccessorLandsTheWorkOfBoth(t *testing.T) {
+	t.Parallel()
+	w := newProject(t, pythonProject)
+	w.model.Play(relayRace{goOn: mock.Turns(mock.Say("unused"), mock.Bash("echo zinc > gutter"), mock.Say("done"))}.script)
+	w.ok("prompt", "app", "go", "--name", "roofer")
+	w.ok("handoff", "start", "app", "roofer")
+	heir := w.ok("message", "app", "@", "and the gutter").agent()
+	w.fails(1, []string{"land", "app", "roofer"}, "has handed off", "lernie land app "+heir)
+	w.ok("land", "app", heir, "--branch", "both")
+	equal(t, "the commit", strings.Join(strings.Fields(w.sh("git -C app show --format=%s --name-only both")), " "), "mend the roof gutter roof")
+}
+
+func TestACorrectionOfASuccessorIsMinedWithItsPacketsGoal(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, relayRace{}.script)
+	w.ok("handoff", "start", "ws", w.ok("prompt", "ws", "go").agent())
+	w.ok("message", "ws", "@", "No, use slate")
+	w.ok("compact", "ws", "@")
+	w.ok("fork", "ws", "@")
+	w.ok("message", "ws", "@", "Don't use nails")
+	tasks := w.mined()
+	equal(t, "the number of tasks", len(tasks), 1)
+	contains(t, tasks["mend the roof"].Reference, "No, use slate", "Don't use nails")
+}
