@@ -94,11 +94,13 @@ func (r *Registry) auto(ctx context.Context, options Options) (model *Model, why
 			return model, variable + " is set", err
 		}
 	}
-	// A stop during the probe must not settle the agent on the demo.
-	if model, err = r.Choose(context.WithoutCancel(ctx), "ollama", options); err == nil {
+	if model, err = r.Choose(ctx, "ollama", options); err == nil && ctx.Err() == nil {
 		return model, "Ollama answers", nil
 	}
-	model, err = r.Choose(ctx, "demo", options)
+	if model, err = r.Choose(ctx, "demo", options); err == nil && ctx.Err() != nil {
+		// A stopped run calls no model, and leaves the choice to the next.
+		model.Name, model.Notice = config.Auto, ""
+	}
 	return model, "no model is connected", err
 }
 
