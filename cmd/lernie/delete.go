@@ -17,8 +17,8 @@ func deleteCommand() *cobra.Command {
 		Use:   "delete <repo> <agent>",
 		Short: "Remove an agent and its descendants",
 		Long: `Remove an agent and its descendants: their branches, checkouts, streams and mail.
-Its forks, and whatever was landed, stay. A running agent is refused, and so is
-one with work that is not landed, unless you give --force.`,
+Its forks, and whatever was landed, stay. A running agent is refused. Without
+--force, so is work that is neither landed nor merged into a parent's files.`,
 		Example:           "  lernie delete . fix\n  lernie delete . @ --force",
 		Args:              takes(2, 2),
 		ValidArgsFunction: completeAgent,

@@ -42,6 +42,27 @@ func Report(ws *workspace.Workspace, id string) (deposited bool, err error) {
 	return true, inbox.Deposit(ws.InboxDir(child.Agent.Parent), result)
 }
 
+// ReportDeleted deposits the result that a child still owes, before it is
+// deleted. One that waits will never end, and so counts as stopped. The caller
+// holds the child's lock.
+func ReportDeleted(ws *workspace.Workspace, id string) error {
+	child, err := Read(ws, id)
+	if err != nil || !ws.Exists(child.Agent.Parent) {
+		return err
+	}
+	if child.Outcome == nil || child.Outcome.State != schemas.Waiting {
+		_, err = Report(ws, id)
+		return err
+	}
+	result, _ := resultOf(child)
+	result.Epitaph = schemas.EpitaphStopped
+	if result.Text, err = headingOf(child, result.Epitaph); err != nil {
+		return err
+	}
+	result.Text += "\nThe operator deleted it while it was waiting. None of its unfinished work was applied to your files."
+	return inbox.Deposit(ws.InboxDir(child.Agent.Parent), result)
+}
+
 // Reported says whether a child's parent has the result of its last run,
 // delivered or not.
 func Reported(ws *workspace.Workspace, child Member) (bool, error) {
@@ -77,11 +98,10 @@ func resultOf(child Member) (result schemas.Mail, ended bool) {
 
 // describe puts lernie's own words first, where the child's cannot pass for them.
 func describe(ws *workspace.Workspace, child Member, epitaph schemas.Epitaph) (string, error) {
-	goal, err := child.Tree.File("goal.md")
+	heading, err := headingOf(child, epitaph)
 	if err != nil {
 		return "", err
 	}
-	heading := fmt.Sprintf("Result of your child %s (%q): %s.", cmp.Or(child.Agent.Name, child.Agent.ID), text.Line(string(goal), 80), epitaph)
 	const unfinished = "None of its unfinished work was applied to your files. A message lets it go on."
 	switch epitaph {
 	case schemas.EpitaphFinal:
@@ -91,4 +111,9 @@ func describe(ws *workspace.Workspace, child Member, epitaph schemas.Epitaph) (s
 		return heading + "\nIts executor crashed or was killed. " + unfinished, nil
 	}
 	return fmt.Sprintf("%s\n%s\n\n%s: %s", heading, unfinished, child.Outcome.State, child.Outcome.Detail), nil
+}
+
+func headingOf(child Member, epitaph schemas.Epitaph) (string, error) {
+	goal, err := child.Tree.File("goal.md")
+	return fmt.Sprintf("Result of your child %s (%q): %s.", cmp.Or(child.Agent.Name, child.Agent.ID), text.Line(string(goal), 80), epitaph), err
 }

@@ -6,8 +6,10 @@ import (
 	"fmt"
 	"slices"
 
+	"lernie/internal/family"
 	"lernie/internal/git"
 	"lernie/internal/provider"
+	"lernie/internal/transcript"
 	"lernie/internal/workspace"
 	"lernie/lockfd"
 	"lernie/schemas"
@@ -31,9 +33,15 @@ func Delete(ctx context.Context, ws *workspace.Workspace, id string, force bool)
 				return err
 			}
 			if !force {
-				if err := checkNothingLost(ws, member, member == id); err != nil {
+				if err := checkNothingLost(ws, member); err != nil {
 					return err
 				}
+			}
+		}
+		// An agent that cannot be read has no parent here, and can still go.
+		if doomed[0].Parent != "" {
+			if err := family.ReportDeleted(ws, id); err != nil && !force {
+				return err
 			}
 		}
 		return remove(ctx, ws, doomed, others)
@@ -42,25 +50,25 @@ func Delete(ctx context.Context, ws *workspace.Workspace, id string, force bool)
 
 // withDescendants goes by each agent's own word, so that one that cannot be
 // read can still be deleted, and hides no other.
-func withDescendants(ws *workspace.Workspace, id string) (family, others []schemas.Agent, err error) {
+func withDescendants(ws *workspace.Workspace, id string) (members, others []schemas.Agent, err error) {
 	ids, err := ws.IDs()
 	for _, other := range ids {
 		agent, _ := ws.Agent(other)
 		if agent.ID = other; other == id {
-			family = append(family, agent)
+			members = append(members, agent)
 		} else {
 			others = append(others, agent)
 		}
 	}
-	for i := 0; i < len(family); i++ {
+	for i := 0; i < len(members); i++ {
 		others = slices.DeleteFunc(others, func(agent schemas.Agent) bool {
-			if agent.Parent == family[i].ID {
-				family = append(family, agent)
+			if agent.Parent == members[i].ID {
+				members = append(members, agent)
 			}
-			return agent.Parent == family[i].ID
+			return agent.Parent == members[i].ID
 		})
 	}
-	return family, others, err
+	return members, others, err
 }
 
 func allIdle(ws *workspace.Workspace, ids []string, do func() error) error {
@@ -74,17 +82,31 @@ func allIdle(ws *workspace.Workspace, ids []string, do func() error) error {
 	return err
 }
 
-// checkNothingLost counts a finished descendant's work as its parent's.
-func checkNothingLost(ws *workspace.Workspace, id string, top bool) error {
+// checkNothingLost counts work that a parent has merged as the parent's.
+func checkNothingLost(ws *workspace.Workspace, id string) error {
 	w, err := read(ws, id, false)
 	if err != nil {
 		return fmt.Errorf("%w; --force deletes the agent all the same", err)
 	}
 	origin, err := w.origin()
-	if err != nil || origin == w.files || InPlace(w.Agent) || w.isLanded() || !top && w.state() == schemas.Done {
+	if err != nil || origin == w.files || InPlace(w.Agent) || w.isLanded() || w.isMerged() {
 		return err
 	}
 	return fmt.Errorf("agent %s has work that is not landed; see it with `%s`, or delete it all the same with --force", w.label(), ws.Command("diff", w.label()))
+}
+
+// isMerged reports whether the agent's parent has taken its files as they are. A
+// child that is done may have conflicted, or its result may be undelivered.
+func (w *work) isMerged() bool {
+	if w.Agent.Parent == "" {
+		return false
+	}
+	tip, err := w.ws.Tip(w.Agent.Parent)
+	if err != nil {
+		return false
+	}
+	record, err := transcript.ChildIn(w.ws.Store.Tree(tip.Tree), w.Agent.ID)
+	return err == nil && treeNamed(record.Base) == w.files
 }
 
 // remove takes the refs after the bulk, so that whatever a kill leaves still

@@ -1,0 +1,43 @@
+package tests
+
+import (
+	"testing"
+
+	"lernie/schemas"
+	"lernie/tests/mock"
+)
+
+func TestDeleteKeepsAChildsWorkUnlessItWasMerged(t *testing.T) {
+	t.Parallel()
+	w := newProject(t, aProject)
+	w.model.Play(cast{
+		"lead":  {dispatching("clean"), mock.Bash("echo ours >b"), mock.Say("over")},
+		"clean": {mock.Bash("echo new >new"), mock.Say("over")},
+		"boss":  {dispatching("one", "two"), mock.Say("over")},
+		"one":   {mock.Bash("echo 1 >b"), mock.Say("over")},
+		"two":   {mock.Bash("echo 2 >b"), mock.Say("over")},
+	}.script)
+	w.ok("prompt", "app", "--name", "lead", "lead")
+	w.ok("delete", "app", "clean")
+
+	w.ok("prompt", "app", "--name", "boss", "boss")
+	contains(t, w.heard("boss"), "conflict")
+	w.ok("land", "app", "boss")
+	w.fails(1, []string{"delete", "app", "boss"}, "not landed", "--force")
+	w.ok("land", "app", "one")
+	w.ok("land", "app", "two")
+	w.ok("delete", "app", "boss")
+}
+
+func TestAParentHearsOfAWaitingChildThatWasDeleted(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, cast{
+		"lead": {dispatching("kid"), mock.Say("over")},
+		"kid":  {mock.Use("ask", `{"question":"which?"}`)},
+	}.script)
+	w.start("prompt", "ws", "--name", "lead", "lead").exits(3)
+	w.ok("delete", "ws", "kid")
+	w.ok("resume", "ws", "lead")
+	contains(t, w.heard("lead"), `Result of your child kid ("kid"): stopped.`, "deleted")
+	equal(t, "the state", w.status("lead").State, schemas.Done)
+}
