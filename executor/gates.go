@@ -1,7 +1,6 @@
 package executor
 
 import (
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -25,9 +24,6 @@ const (
 // operator's verdict, or else an *ending that says what the agent waits for.
 func (r *run) stand(ask schemas.Ask) (inbox.Placed, error) {
 	if r.log.Asking == nil {
-		ask.Agent, ask.Step = r.id, r.log.Steps
-		// No two gates follow the same commit.
-		ask.ID = fmt.Sprintf("%.6x", sha256.Sum256([]byte(r.log.Tip().String())))
 		r.log.Ask(ask)
 		if err := r.log.Sync(); err != nil {
 			return inbox.Placed{}, err

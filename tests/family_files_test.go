@@ -41,3 +41,24 @@ func TestAParentHearsOfAWaitingChildThatWasDeleted(t *testing.T) {
 	contains(t, w.heard("lead"), `Result of your child kid ("kid"): stopped.`, "deleted")
 	equal(t, "the state", w.status("lead").State, schemas.Done)
 }
+
+func TestAForkIsToldWhichResultsWillNotCome(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, cast{"lead": {dispatching("kid"), mock.Say("over")}, "kid": {mock.Say("over")}}.script)
+	w.ok("prompt", "ws", "--name", "lead", "lead")
+	w.ok("fork", "ws", "lead", "--at", "1", "go on")
+	contains(t, w.heard("lead"), "No result and no files will come from "+w.status("kid").ID)
+	w.ok("fork", "ws", "lead", "go on")
+	lacks(t, w.heard("lead"), "No result")
+}
+
+func TestTheForkOfAPlanWaitsForItsOwnSignOff(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, mock.Turns(mock.Say("the plan"), mock.Bash("touch made"), mock.Say("over")))
+	w.start("prompt", "ws", "--name", "first", "--plan", "go").exits(3)
+	w.ok("fork", "ws", "first", "--name", "second")
+	contains(t, w.ok("status", "ws", "second").stdout, "waiting", "the plan")
+	w.ok("approve", "ws", "second")
+	equal(t, "the file is there", w.exists(w.workFile(w.status("second").ID, "made")), true)
+	equal(t, "the original's state", w.status("first").State, schemas.Waiting)
+}

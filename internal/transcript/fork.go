@@ -2,11 +2,14 @@ package transcript
 
 import (
 	"fmt"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/go-git/go-git/v5/plumbing/filemode"
 
 	"lernie/gitstore"
+	"lernie/internal/inbox"
 	"lernie/internal/workspace"
 	"lernie/schemas"
 )
@@ -69,9 +72,14 @@ func Fork(ws *workspace.Workspace, at gitstore.Commit, step int, files gitstore.
 	for range w.OpenCalls() {
 		w.AddResult(schemas.Text("not run to its end: the conversation was forked while this call was open"), true)
 	}
-	if w.Answered() {
+	w.disown(ws.Store.Tree(at.Tree))
+	switch {
+	case w.Answered() && agent.Plan == schemas.PlanPending:
+		w.Ask(schemas.Ask{Kind: schemas.AskPlan, Text: w.Answer()})
+		w.End(schemas.Outcome{State: schemas.Waiting, Where: fmt.Sprintf("during step %d", step), Detail: DescribeAsk(*w.Asking)})
+	case w.Answered():
 		w.End(schemas.Outcome{State: schemas.Done, Detail: detail})
-	} else {
+	default:
 		w.End(schemas.Outcome{State: schemas.Stopped, Where: fmt.Sprintf("after step %d, to fork the conversation", step), Detail: "before its first run; " + detail})
 	}
 	if w.err != nil {
@@ -88,5 +96,20 @@ func (w *Writer) inherit(tree *gitstore.Tree) {
 		if entry.Name == "goal.md" || entry.Name == "messages" || entry.Name == "summary" {
 			w.fail(w.branch.Tree().Set(entry.Name, entry.Mode, entry.Hash))
 		}
+	}
+}
+
+// disown tells a fork's model of the children whose results it would wait for in vain.
+func (w *Writer) disown(original *gitstore.Tree) {
+	ids, err := ChildrenIn(original)
+	w.fail(err)
+	ids = slices.DeleteFunc(ids, func(id string) bool {
+		child, err := ChildIn(original, id)
+		w.fail(err)
+		return child.Reported != ""
+	})
+	if len(ids) > 0 {
+		w.Deliver(inbox.New(schemas.FromLernie, "This conversation was forked, and its children stayed with the original. "+
+			"No result and no files will come from "+strings.Join(ids, ", ")+". Do their work yourself, or dispatch new children."))
 	}
 }

@@ -1,6 +1,7 @@
 package transcript
 
 import (
+	"crypto/sha256"
 	"fmt"
 
 	"lernie/gitstore"
@@ -13,6 +14,9 @@ const askingFile = "asking.json"
 // Ask commits that the agent waits at a gate. The gate stands until Approve,
 // or until the conversation moves on.
 func (w *Writer) Ask(ask schemas.Ask) {
+	ask.Agent, ask.Step = w.Agent.ID, w.Steps
+	// No two gates follow the same commit.
+	ask.ID = fmt.Sprintf("%.6x", sha256.Sum256([]byte(w.Tip().String())))
 	w.Asking = &ask
 	putJSON(w, askingFile, ask)
 	w.commit(KindGate, fmt.Sprintf("step %d: %s", w.Steps, DescribeAsk(ask)))
