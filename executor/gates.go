@@ -78,7 +78,9 @@ func (r *run) signOff(call transcript.Call) (mayRun bool, err error) {
 	if call.Name == askTool {
 		return false, r.question(call)
 	}
-	if r.log.Asking == nil && !schemas.NamesTool(r.config.Workflow.Approve, call.Name) {
+	// The tool itself refuses this, whatever the operator would say.
+	barred := r.readOnly.Load() && (call.Name == "write_file" || call.Name == "edit_file")
+	if r.log.Asking == nil && (barred || !schemas.NamesTool(r.config.Workflow.Approve, call.Name)) {
 		return true, nil
 	}
 	order, err := r.stand(schemas.Ask{Kind: schemas.AskCall, Tool: call.Name, Input: call.Input})

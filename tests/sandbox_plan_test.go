@@ -29,3 +29,13 @@ func TestPlanningIsReadOnlyWithTheSandboxOff(t *testing.T) {
 	allDenied(t, "approved", results[:2]...)
 	equal(t, "the folder", results[2].Text, "[a folder of 0 names]")
 }
+
+func TestNoSignOffIsAskedForAWriteThatThePlanBars(t *testing.T) {
+	t.Parallel()
+	write := mock.Use("write_file", `{"path":"a","content":"a"}`)
+	w := newWorld(t, mock.Turns(write, mock.Say("the plan"), write))
+	w.configure("workflow.yaml", "approve: [write_file]")
+	planned := w.start("prompt", "ws", "--plan", "go").exits(3)
+	contains(t, planned.stderr, "not approved yet", "sign-off for its plan")
+	contains(t, w.start("approve", "ws", "@").exits(3).stderr, "sign-off for write_file")
+}
