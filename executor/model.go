@@ -21,6 +21,13 @@ const maxCutReplies = 3
 
 // askModel begins a step, and commits the model's reply.
 func (r *run) askModel(ctx context.Context) error {
+	// A run that waits for children too may have had news since it listed a prompt.
+	if r.listedPrompt {
+		r.listedPrompt = false
+		if err := provider.Withdraw(r.ws.Root, r.id); err != nil {
+			return err
+		}
+	}
 	if err := r.ledger.BeginStep(); err != nil {
 		return unlessExhausted(err, r.beforeNextStep())
 	}
@@ -44,6 +51,7 @@ func (r *run) askModel(ctx context.Context) error {
 	if pending, ok := errors.AsType[*provider.PendingError](err); ok {
 		// Nothing was asked of any model, so the step has not begun.
 		r.log.Steps--
+		r.listedPrompt = true
 		waiting := schemas.Outcome{State: schemas.Waiting, Where: r.beforeNextStep(), Detail: pending.Error()}
 		return cmp.Or(os.RemoveAll(steps.Dir(r.ws.StepsDir(r.id), step)), r.ledger.ReturnStep(), error(&ending{Outcome: waiting}))
 	}

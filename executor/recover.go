@@ -32,6 +32,10 @@ func (r *run) pickUp() error {
 			return err
 		}
 	}
+	// This run lists a prompt again if it still needs the answer.
+	if err := provider.Withdraw(r.ws.Root, r.id); err != nil {
+		return err
+	}
 	notice, crashed := "", r.log.Outcome == nil
 	switch outcome := r.log.Outcome; {
 	case crashed:
@@ -51,11 +55,6 @@ func (r *run) pickUp() error {
 		}
 		if r.log.Asking == nil && !r.log.Answered() {
 			notice = "Your last run was cut short by a crash."
-		}
-	case outcome.State == schemas.Waiting:
-		// This run lists the prompt again if it still needs the answer.
-		if err := provider.Withdraw(r.ws.Root, r.id); err != nil {
-			return err
 		}
 	case outcome.State == schemas.Stopped:
 		notice = transcript.WasStopped + outcome.Where + "."

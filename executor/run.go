@@ -40,6 +40,8 @@ type run struct {
 	last    lastResult
 	// cutReplies counts the replies in a row that the output limit cut.
 	cutReplies int
+	// listedPrompt is set while this run has a call listed for an answer file.
+	listedPrompt bool
 
 	crowding crowding
 

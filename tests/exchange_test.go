@@ -2,6 +2,7 @@ package tests
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 
 	"lernie/schemas"
@@ -59,4 +60,34 @@ func TestManyAgentsWaitAtOnce(t *testing.T) {
 	w.ok("delete", "ws", runs[2].agent())
 	equal(t, "the prompts that wait", len(w.waitingPrompts()), 4)
 	contains(t, w.read("ws/exchange/PROMPTS.md"), "and another thing")
+}
+
+func TestATreeIsAnsweredThroughFiles(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, nil)
+	answer := func(ending, reply string) {
+		t.Helper()
+		for _, prompt := range w.waitingPrompts() {
+			if strings.HasSuffix(prompt.Prompt, ending) {
+				w.write(prompt.AnswerFile, reply)
+				return
+			}
+		}
+		t.Fatalf("no prompt ends in %q", ending)
+	}
+	const child = "00000000T000000Z-00000001"
+	w.start("prompt", "ws", "--model", "files", "split").exits(3)
+	answer("split", `[{"type":"tool_use","name":"dispatch","input":{"goal":"a part"}}]`)
+	w.start("resume", "ws", "@").exits(3)
+	answer("a part\n</message>", "the part")
+	w.start("resume", "ws", "@").exits(3)
+	equal(t, "the prompts that wait once the child's result has come", len(w.waitingPrompts()), 1)
+	answer("the part\n</message>", "thanks to "+child)
+
+	first := w.ok("resume", "ws", "@").stdout
+	again := w.ok("prompt", "ws", "--model", "files", "split").stdout
+	for _, thanks := range []string{first, again} {
+		equal(t, "the goal of the agent thanked", w.status(strings.Fields(thanks)[2]).Goal, "a part")
+	}
+	equal(t, "the rerun thanks the old child", again == first, false)
 }

@@ -19,11 +19,12 @@ import (
 // files is the protocol whose calls a person or another program answers.
 type files struct{ *target }
 
-// prompt is a request as text. It holds no id, path or time of lernie's, so the
-// same conversation has the same key in any workspace.
+// prompt is a request as text. It holds no call id or time, and stand-ins for
+// agents' ids, so a rerun of the conversation has the same key.
 type prompt struct {
 	text   string
 	images map[string]*schemas.ImageSource // by path within the exchange
+	ids    standIns
 }
 
 func keyOf(content string) string {
@@ -55,7 +56,7 @@ func (f files) Stream(_ context.Context, request *Request, emit func(schemas.Eve
 		}
 		return &PendingError{PromptsFile: folder.promptsFile(), AnswerFile: folder.answerFile(key)}
 	}
-	blocks, err := parseAnswer(answer)
+	blocks, err := parseAnswer(asked.ids.restore(answer))
 	if err != nil {
 		return final(fmt.Sprintf("%s: %v", folder.answerFile(key), err), "mend the file, and resume")
 	}
@@ -141,7 +142,7 @@ func render(request *Request) prompt {
 		}
 		sections = append(sections, p.paragraphs(message.Content)...)
 	}
-	p.text = text.Safe(strings.Join(sections, "\n\n"))
+	p.text = p.ids.hide(text.Safe(strings.Join(sections, "\n\n")))
 	return p
 }
 
