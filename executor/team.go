@@ -27,6 +27,9 @@ func (r *run) dispatchTool(ctx context.Context, input dispatchInput) tool.Result
 	if err != nil && ctx.Err() != nil {
 		err = context.Cause(ctx)
 	}
+	if errors.Is(err, workspace.ErrTaken) { // its remedy is a command for the operator
+		err = fmt.Errorf("the name %q is taken in this workspace; choose another, or give none", input.Name)
+	}
 	if err != nil {
 		return tool.Failure("no child was started: " + err.Error())
 	}

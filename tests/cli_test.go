@@ -40,7 +40,7 @@ func TestBadUsageIsOneLineAndStatusTwo(t *testing.T) {
 		"prompt ws -xyzzy":           "put -- before text",
 		"stop ws @ --grace 5":        "write it as 500ms, 5s or 2m",
 		"stop ws @ --all":            "not both",
-		"config ws --edit --from ws": "[edit from]",
+		"config ws --edit --from ws": "--edit and --from do not go together",
 	} {
 		w.fails(2, strings.Fields(args), "lernie: ", want)
 	}

@@ -62,3 +62,19 @@ func TestTheForkOfAPlanWaitsForItsOwnSignOff(t *testing.T) {
 	equal(t, "the file is there", w.exists(w.workFile(w.status("second").ID, "made")), true)
 	equal(t, "the original's state", w.status("first").State, schemas.Waiting)
 }
+
+func TestRefusalsSayWhatTheirReaderCanDo(t *testing.T) {
+	t.Parallel()
+	w := newProject(t, aProject)
+	w.agentDoes("fix", "echo 1 >b")
+	w.ok("land", "app", "fix")
+	w.goesOnTo("fix", "echo 2 >b")
+	w.fails(1, []string{"land", "app", "fix"}, "an earlier landing of this agent", "--branch")
+	w.fails(2, []string{"land", "app", "fix", "--apply", "--branch", "b"}, "--apply and --branch do not go together")
+
+	w.model.Play(mock.Turns(dispatching("fix"), mock.Say("over")))
+	w.ok("prompt", "app", "lead")
+	refusal := w.lastRequest().Results()[0].Text
+	contains(t, refusal, `"fix" is taken`, "give none")
+	lacks(t, refusal, "lernie message")
+}

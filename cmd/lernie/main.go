@@ -56,8 +56,9 @@ func rootCommand() *cobra.Command {
 		Long: `lernie runs LLM agents that you can walk away from. Each conversation is a git
 branch, each step a commit, and each process an agent starts is accounted for.
 
-<repo> is a workspace. <agent> is an id, a name, the id's eight hex digits or a
-unique prefix of them, or @ for the latest. Text given as - is read from stdin.
+<repo> is a workspace, or a git project that has one. <agent> is an id, a name,
+the id's eight hex digits or a unique prefix of them, or @ for the latest root
+agent. Text given as - is read from stdin.
 
 A run exits 0 when done or stopped, 1 when it failed, 2 on bad usage, 3 when it
 is waiting for you, 4 when a budget ran out, 129 on a hangup and 130 on Ctrl-C.`,
@@ -125,7 +126,7 @@ func execute(root *cobra.Command) int {
 	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
 		err := cmd.ValidateFlagGroups()
 		parsed = err == nil
-		return err
+		return rewordClash(err)
 	}
 	cmd, err := root.ExecuteC()
 	if status, ok := errors.AsType[exitStatus](err); ok || err == nil {
@@ -142,6 +143,19 @@ func execute(root *cobra.Command) int {
 	}
 	complain(message)
 	return status
+}
+
+// rewordClash words cobra's complaint about flags that exclude each other.
+func rewordClash(err error) error {
+	if err == nil {
+		return nil
+	}
+	_, given, isClash := strings.Cut(err.Error(), "none of the others can be; [")
+	if !isClash {
+		return err
+	}
+	given, _, _ = strings.Cut(given, "]")
+	return fmt.Errorf("--%s do not go together; give one of them", strings.ReplaceAll(given, " ", " and --"))
 }
 
 func complain(message string) { fmt.Fprintln(os.Stderr, "lernie:", text.Line(message, 4000)) }

@@ -64,10 +64,15 @@ func (l *landing) trailer() string { return "Lernie-Agent: " + l.Agent.ID }
 // checkSameLanding lets a landing be repeated, and never moves a branch.
 func (l *landing) checkSameLanding(ctx context.Context, landed Landed, tree gitstore.Hash) error {
 	commit, err := l.git.Run(ctx, "cat-file", "commit", landed.Commit)
-	if err != nil || strings.HasPrefix(commit, "tree "+orEmpty(tree).String()) && strings.Contains(commit, "\n"+l.trailer()) {
+	own := strings.Contains(commit, "\n"+l.trailer())
+	if err != nil || own && strings.HasPrefix(commit, "tree "+orEmpty(tree).String()) {
 		return err
 	}
-	return fmt.Errorf("the branch %s exists, and holds other work; name a new one with --branch, or delete it with `git branch -D %s`", landed.Branch, text.Quote(landed.Branch))
+	holds := "other work"
+	if own {
+		holds = "an earlier landing of this agent"
+	}
+	return fmt.Errorf("the branch %s exists, and holds %s; name a new one with --branch, or delete it with `git branch -D %s`", landed.Branch, holds, text.Quote(landed.Branch))
 }
 
 // send makes the commit in the workspace, under the user's identity, and then

@@ -18,7 +18,8 @@ func Nearest(word string, known []string) (nearest string, likely bool) {
 			nearest, best = candidate, distance
 		}
 	}
-	return nearest, nearest != "" && best <= max(2, len(word)/3)
+	// Any two short words are a few edits apart, so something must be left of this one.
+	return nearest, nearest != "" && best <= max(2, len(word)/3) && best < max(len(word), len(nearest))
 }
 
 // Suggest returns the remedy for a word that is not among the known ones.

@@ -74,6 +74,7 @@ func TestWording(t *testing.T) {
 		{text.Count(1, "step") + ", " + text.Count(0, "step"), "1 step, 0 steps"},
 		{text.Suggest("FIXR", []string{"other", "fixer"}), `did you mean "fixer"?`},
 		{text.Suggest("nothing", []string{"a", "b"}), "choose from a, b"},
+		{text.Suggest("zz", []string{"a", "b"}), "choose from a, b"},
 		{text.Suggest("a", nil), "there are none"},
 	} {
 		if pair[0] != pair[1] {

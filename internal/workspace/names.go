@@ -9,6 +9,9 @@ import (
 	"lernie/lockfd"
 )
 
+// ErrTaken reports a name that another agent has.
+var ErrTaken = errors.New("taken")
+
 // NameRef is the full name of the ref that holds a name.
 func NameRef(name string) string { return nameRefs + name }
 
@@ -43,7 +46,7 @@ func (w *Workspace) CheckName(name string) error {
 	}
 	id, _, err := w.bearer(name)
 	if err == nil && id != "" && w.Exists(id) {
-		return fmt.Errorf("the name %q is taken by agent %s; choose another, or go on with `%s TEXT`", name, id, w.Command("message", name))
+		return fmt.Errorf("the name %q is %w by agent %s; choose another, or go on with `%s TEXT`", name, ErrTaken, id, w.Command("message", name))
 	}
 	return err
 }
