@@ -63,7 +63,7 @@ var sabotages = []struct {
 	{onlyGrows, "no longer in its history", `git update-ref $root $root~1`},
 	{onlyGrows, "change what was said", `amend copy soul.md goal.md`},
 	{sendable, "before the result", `amend drop messages/00/003-tool.json`},
-	{noSurvivor, "has recorded done", `cd ws/agents/$id; setsid sleep 600 >/dev/null 2>&1 & until grep -q ^sleep /proc/$!/cmdline; do :; done`},
+	{noSurvivor, "has recorded done", `cd ws/agents/$id; setsid sleep 600 >/dev/null 2>&1 & until grep -qx sleep /proc/$!/comm; do :; done`},
 	{validGit, "missing blob", `rm $GIT_DIR/objects/$(git rev-parse config/default:version | sed 's|..|&/|')`},
 	{mailOnce, "appears 2 times", `amend copy $(last -user.md) messages/00/099-user.md`},
 	{mailOnce, "appears 0 times", `amend drop '*-user.md'`},
