@@ -129,12 +129,13 @@ func (w *world) received(agents []schemas.Status) map[string][]schemas.Mail {
 
 func (w *world) checkOneResultEachRun(child schemas.Status, received []schemas.Mail) {
 	w.t.Helper()
-	results, deaths := map[string]int{}, 0
+	results, died, deaths := map[string]int{}, map[string]bool{}, 0
 	for _, mail := range received {
 		if mail.From == child.ID && mail.Epitaph != "" {
 			results[mail.TerminalRef]++
 		}
 		if mail.From == child.ID && mail.Epitaph == schemas.EpitaphDied {
+			died[mail.TerminalRef] = true
 			deaths++
 		}
 	}
@@ -152,9 +153,10 @@ func (w *world) checkOneResultEachRun(child schemas.Status, received []schemas.M
 	if crashes := strings.Count(w.git("log", "--format=%s", ref), "cut short by a crash"); deaths < crashes {
 		w.t.Errorf("%s crashed %d times, and its parent heard of %d", child.ID, crashes, deaths)
 	}
-	// A run that was reported dead never gets an outcome as well.
+	// A run that was reported dead never gets an outcome as well. One outcome may follow
+	// another: a child that is woken can be stopped before it reads its mail.
 	for line := range strings.Lines(w.git("log", "--format=%P", "--grep=^Lernie-Kind: outcome", ref)) {
-		if results[strings.TrimSpace(line)] > 0 {
+		if died[strings.TrimSpace(line)] {
 			w.t.Errorf("a run of %s has two results, the first at %s", child.ID, line)
 		}
 	}
