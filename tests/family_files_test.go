@@ -69,7 +69,8 @@ func TestRefusalsSayWhatTheirReaderCanDo(t *testing.T) {
 	w.agentDoes("fix", "echo 1 >b")
 	w.ok("land", "app", "fix")
 	w.goesOnTo("fix", "echo 2 >b")
-	w.fails(1, []string{"land", "app", "fix"}, "an earlier landing of this agent", "--branch")
+	w.ok("land", "app", "fix", "--branch", "second")
+	w.fails(1, []string{"land", "app", "fix"}, "another landing of this agent", "--branch")
 	w.fails(2, []string{"land", "app", "fix", "--apply", "--branch", "b"}, "--apply and --branch do not go together")
 
 	w.model.Play(mock.Turns(dispatching("fix"), mock.Say("over")))

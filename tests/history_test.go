@@ -150,7 +150,7 @@ func TestLandCommitsTheAgentsDiffAlone(t *testing.T) {
 
 	w.ok("land", "app", "fix")
 	w.goesOnTo("fix", "echo 22 >>a")
-	w.fails(1, []string{"land", "app", "fix"}, "lernie/fix exists", "--branch")
+	w.fails(1, []string{"land", "app", "fix", "--branch", "main"}, "main exists", "--branch")
 	w.fails(1, []string{"land", "app", "fix", "--branch", "a..b"}, "not a valid name")
 	w.ok("land", "app", "fix", "--branch", "second", "-m", "Count further")
 	equal(t, "the subject", w.sh("git -C app log -1 --format=%s second"), "Count further")

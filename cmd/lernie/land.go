@@ -20,6 +20,7 @@ func landCommand() *cobra.Command {
 		Long: `Commit an agent's changes, and nothing else, on a new branch lernie/<name> of the
 project, and print the branch's name. The commit is yours, and its parent is the
 HEAD that the agent started from. Your HEAD, index and files are left alone.
+If the agent has gone on since you landed it, what is new goes on top of that.
 
 With --apply, the changes are merged into your files instead: all of them, or on
 a conflict none.`,

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/go-git/go-git/v5/plumbing"
@@ -55,6 +56,12 @@ type landing struct {
 	// before and after are the head's tree with those paths as the agent found
 	// them and as it left them.
 	before, after gitstore.Hash
+	// found is the snapshot that the agent's changes are measured from.
+	found gitstore.Hash
+	// earlier is the landing that this one follows, if any; see landedRef.
+	earlier gitstore.Commit
+	// made is the commit that this one has made.
+	made gitstore.Hash
 }
 
 // Land brings an agent's changes, and nothing else, into the project.
@@ -70,30 +77,36 @@ func Land(ctx context.Context, ws *workspace.Workspace, id string, request LandR
 	case w.state() != schemas.Done && !request.Force:
 		return Landed{}, fmt.Errorf("agent %s is not done (state=%s); let it finish, or land its work as it stands with --force", w.label(), w.state())
 	}
-	l, err := prepareLanding(ctx, w)
+	earlier, err := w.lastLanding()
+	if err != nil {
+		return Landed{}, err
+	}
+	l, err := prepareLanding(ctx, w, earlier)
 	if err != nil {
 		return Landed{}, err
 	}
 	var landed Landed
+	how := landedOnBranch
 	if request.Apply {
 		landed, err = l.apply(ctx)
+		how = landedInFiles
 	} else {
 		landed, err = l.commitBranch(ctx, request)
 	}
 	if err != nil {
 		return Landed{}, err
 	}
-	return landed, w.markLanded()
+	return landed, l.markLanded(how)
 }
 
-func prepareLanding(ctx context.Context, w *work) (*landing, error) {
-	l, store := &landing{work: w}, w.ws.Store
+func prepareLanding(ctx context.Context, w *work, earlier gitstore.Commit) (*landing, error) {
+	l, store := &landing{work: w, earlier: earlier}, w.ws.Store
 	origin, err := w.origin()
 	if err != nil {
 		return nil, err
 	}
-	changes, err := snapshot.Changes(store, origin, w.files)
-	if err != nil {
+	l.found = origin
+	if l.paths, err = l.changedPaths(); err != nil {
 		return nil, err
 	}
 	s, err := openSource(ctx, projectDir(w.ws, w.Agent))
@@ -109,7 +122,6 @@ func prepareLanding(ctx context.Context, w *work) (*landing, error) {
 		}
 		l.head.Tree = treeNamed(l.head.Tree.String())
 	}
-	l.paths = pathsOf(changes)
 	if l.converter, err = s.converter(ctx, store, l.head.Tree, l.paths); err != nil {
 		return nil, err
 	}
@@ -120,6 +132,16 @@ func prepareLanding(ctx context.Context, w *work) (*landing, error) {
 		err = fmt.Errorf("%w: agent %s has changed no file", ErrNothingToLand, w.label())
 	}
 	return l, err
+}
+
+// changedPaths includes those that were landed earlier, and are now as they began.
+func (l *landing) changedPaths() ([]string, error) {
+	changes, err := snapshot.Changes(l.ws.Store, l.found, l.files)
+	if err != nil || l.earlier.Hash.IsZero() {
+		return pathsOf(changes), err
+	}
+	older, err := snapshot.Changes(l.ws.Store, l.found, treeNamed(l.earlier.Tree.String()))
+	return slices.Compact(slices.Sorted(slices.Values(pathsOf(append(changes, older...))))), err
 }
 
 func pathsOf(changes []snapshot.Change) []string {
@@ -136,7 +158,11 @@ func (l *landing) apply(ctx context.Context) (Landed, error) {
 	if err != nil {
 		return Landed{}, err
 	}
-	merged, conflicts, err := Merge(ctx, l.store, l.before, ours, l.after)
+	base, err := l.baseFor(ctx, ours)
+	if err != nil {
+		return Landed{}, err
+	}
+	merged, conflicts, err := Merge(ctx, l.store, base, ours, l.after)
 	if len(conflicts) > 0 {
 		return Landed{}, &ConflictError{conflicts, fmt.Sprintf("your files conflict with the work of agent %s in %s; nothing was changed; land it without --apply, and merge the branch by hand",
 			l.label(), nameSome(conflicts))}
@@ -162,27 +188,4 @@ func nameSome(paths []string) string {
 		names = append(names, "and "+text.Count(len(paths)-most, "other"))
 	}
 	return strings.Join(names, ", ")
-}
-
-// landedRef names a commit whose tree is the agent's files when they were last landed.
-func landedRef(id string) string { return "refs/landed/" + id }
-
-func (w *work) markLanded() error {
-	store, ref := w.ws.Store, landedRef(w.Agent.ID)
-	old, err := store.Ref(ref)
-	if err != nil && !errors.Is(err, gitstore.ErrNoRef) {
-		return err
-	}
-	batch := store.NewBatch()
-	store.Tree(gitstore.Hash{}).Write(batch)
-	return batch.Publish(ref, old, batch.Commit(orEmpty(w.files), gitstore.Hash{}, "landed"))
-}
-
-func (w *work) isLanded() bool {
-	hash, err := w.ws.Store.Ref(landedRef(w.Agent.ID))
-	if err != nil {
-		return false
-	}
-	commit, err := w.ws.Store.Commit(hash)
-	return err == nil && commit.Tree == orEmpty(w.files)
 }

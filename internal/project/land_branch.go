@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/go-git/go-git/v5/plumbing"
+
 	"lernie/gitstore"
 	"lernie/internal/git"
 	"lernie/internal/packet"
@@ -30,25 +32,69 @@ func (l *landing) commitBranch(ctx context.Context, request LandRequest) (Landed
 	if err != nil {
 		return landed, err
 	}
-	changes, err := snapshot.Changes(l.store, l.head.Tree, tree)
+	existing := l.commit(ctx, ref)
+	parent, err := l.parentFor(ctx, existing)
 	if err != nil {
 		return landed, err
 	}
-	landed.Paths = pathsOf(changes)
-	if existing := l.commit(ctx, ref); !existing.IsZero() {
+	if landed.Paths, err = l.changedSince(parent, tree); err != nil {
+		return landed, err
+	}
+	extends := !existing.IsZero() && existing == l.earlier.Parent && parent.Tree != tree
+	if !existing.IsZero() && !extends {
 		landed.Commit = existing.String()
 		return landed, l.checkSameLanding(ctx, landed, tree)
 	}
-	if current, _ := l.git.Run(ctx, "symbolic-ref", "--quiet", "HEAD"); current == ref {
-		return landed, fmt.Errorf("%s is the branch that you are on; choose another with --branch, or use --apply", landed.Branch)
-	}
-	if landed.Commit, err = l.send(ctx, tree, request.Message); err != nil {
+	if err := l.checkNotCheckedOut(ctx, landed.Branch); err != nil {
 		return landed, err
 	}
-	if _, err = l.git.Run(ctx, "update-ref", "-m", "lernie land", ref, landed.Commit, ""); err != nil {
+	if landed.Commit = parent.Hash.String(); parent.Tree != tree {
+		if landed.Commit, err = l.send(ctx, tree, parent.Hash, request.Message); err != nil {
+			return landed, err
+		}
+	}
+	l.made = plumbing.NewHash(landed.Commit)
+	old := ""
+	if extends {
+		old = existing.String()
+	}
+	if _, err = l.git.Run(ctx, "update-ref", "-m", "lernie land", ref, landed.Commit, old); err != nil {
 		err = fmt.Errorf("make the branch %s: %w; choose another with --branch", landed.Branch, err)
 	}
 	return landed, err
+}
+
+// parentFor returns the last landing's commit if the branch ends in it or the user
+// has merged it, since a sibling of that would conflict with it. Otherwise it
+// returns the HEAD that the agent started from.
+func (l *landing) parentFor(ctx context.Context, branch gitstore.Hash) (gitstore.Commit, error) {
+	if last := l.earlier.Parent; !last.IsZero() && (last == branch || branch.IsZero() && l.earlierIsMerged(ctx)) {
+		commit, err := l.store.Commit(last)
+		commit.Tree = treeNamed(commit.Tree.String())
+		return commit, err
+	}
+	return l.head, nil
+}
+
+// changedSince gives a landing that is repeated all of the agent's paths.
+func (l *landing) changedSince(parent gitstore.Commit, tree gitstore.Hash) ([]string, error) {
+	if parent.Tree == tree {
+		parent = l.head
+	}
+	changes, err := snapshot.Changes(l.store, parent.Tree, tree)
+	return pathsOf(changes), err
+}
+
+func (l *landing) checkNotCheckedOut(ctx context.Context, branch string) error {
+	ref := "refs/heads/" + branch
+	if current, _ := l.git.Run(ctx, "symbolic-ref", "--quiet", "HEAD"); current == ref {
+		return fmt.Errorf("%s is the branch that you are on; choose another with --branch, or use --apply", branch)
+	}
+	worktree, err := l.git.Run(ctx, "for-each-ref", "--format=%(worktreepath)", ref)
+	if worktree = strings.TrimSpace(worktree); worktree != "" {
+		return fmt.Errorf("%s is checked out in %s; choose another with --branch", branch, worktree)
+	}
+	return err
 }
 
 func (l *landing) needsUncommitted(paths []string) error {
@@ -61,7 +107,7 @@ func (l *landing) needsUncommitted(paths []string) error {
 
 func (l *landing) trailer() string { return "Lernie-Agent: " + l.Agent.ID }
 
-// checkSameLanding lets a landing be repeated, and never moves a branch.
+// checkSameLanding lets a landing be repeated.
 func (l *landing) checkSameLanding(ctx context.Context, landed Landed, tree gitstore.Hash) error {
 	commit, err := l.git.Run(ctx, "cat-file", "commit", landed.Commit)
 	own := strings.Contains(commit, "\n"+l.trailer())
@@ -70,14 +116,14 @@ func (l *landing) checkSameLanding(ctx context.Context, landed Landed, tree gits
 	}
 	holds := "other work"
 	if own {
-		holds = "an earlier landing of this agent"
+		holds = "another landing of this agent"
 	}
 	return fmt.Errorf("the branch %s exists, and holds %s; name a new one with --branch, or delete it with `git branch -D %s`", landed.Branch, holds, text.Quote(landed.Branch))
 }
 
 // send makes the commit in the workspace, under the user's identity, and then
 // copies what the project lacks of it.
-func (l *landing) send(ctx context.Context, tree gitstore.Hash, message string) (commit string, err error) {
+func (l *landing) send(ctx context.Context, tree, parent gitstore.Hash, message string) (commit string, err error) {
 	if _, err := l.git.Run(ctx, "var", "GIT_COMMITTER_IDENT"); err != nil {
 		return "", fmt.Errorf("git does not know who you are in %s; set user.name and user.email with `git config`, or use --apply", l.Dir)
 	}
@@ -90,8 +136,8 @@ func (l *landing) send(ctx context.Context, tree gitstore.Hash, message string) 
 		message = cmp.Or(text.Line(strings.TrimPrefix(first, packet.TitlePrefix), 72), "Work of agent "+l.label())
 	}
 	args := []string{"commit-tree", orEmpty(tree).String()}
-	if !l.head.Hash.IsZero() {
-		args = append(args, "-p", l.head.Hash.String())
+	if !parent.IsZero() {
+		args = append(args, "-p", parent.String())
 	}
 	name, err := l.storing().Set("i18n.commitEncoding=UTF-8").Feed(ctx, []byte(message+"\n\n"+l.trailer()+"\n"), args...)
 	if err != nil {
@@ -99,7 +145,7 @@ func (l *landing) send(ctx context.Context, tree gitstore.Hash, message string) 
 	}
 	// The user may have rebased the parent away, and git dropped it.
 	wanted := name
-	if parent := l.head.Hash; !parent.IsZero() && !l.commit(ctx, parent.String()).IsZero() {
+	if !parent.IsZero() && !l.commit(ctx, parent.String()).IsZero() {
 		wanted = fmt.Appendf(name, "^%s\n", parent)
 	}
 	pack, err := git.Own(l.store.Dir()).Feed(ctx, wanted, "pack-objects", "--quiet", "--revs", "--stdout")

@@ -22,7 +22,7 @@ func LandFiles(ctx context.Context, ws *workspace.Workspace, id string, files gi
 	if w.Head, err = transcript.ReadHead(w.tip, ws.Store.Tree(w.tip.Tree)); err != nil {
 		return landed, err
 	}
-	l, err := prepareLanding(ctx, w)
+	l, err := prepareLanding(ctx, w, gitstore.Commit{})
 	if err != nil {
 		return landed, err
 	}
@@ -30,7 +30,7 @@ func LandFiles(ctx context.Context, ws *workspace.Workspace, id string, files gi
 		return landed, err
 	}
 	ws.Store.BreakLock(landedRef(id))
-	return landed, w.markLanded()
+	return landed, l.markLanded(landedOnBranch)
 }
 
 // CheckLanding refuses now what would later keep a new branch from being made.
