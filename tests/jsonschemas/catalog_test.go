@@ -1,0 +1,142 @@
+// Package jsonschemas makes the files under schemas/json from the Go types:
+//
+//	go test ./tests/jsonschemas -update
+//
+// The tests of the real binary hold its input and output against them.
+package jsonschemas
+
+import (
+	"encoding/json"
+	"flag"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+)
+
+const (
+	folder = "../../schemas/json"
+	draft  = "https://json-schema.org/draft/2020-12/schema"
+
+	progress = "schemas.Progress"
+	status   = "schemas.Status"
+	stopped  = "internal/control.Stopped"
+)
+
+var update = flag.Bool("update", false, "rewrite schemas/json")
+
+// catalog holds the forms that each JSON value can take, by the schema's name.
+// "[]" makes an array; generator.of reads the rest.
+var catalog = map[string][]string{
+	"output/approve":                {progress},
+	"output/compact":                {status},
+	"output/config":                 {"cmd/lernie.configJSON"},
+	"output/delete":                 {"cmd/lernie/delete.go"},
+	"output/diff":                   {"cmd/lernie/diff.go"},
+	"output/dispatch":               {"cmd/lernie/dispatch.go"},
+	"output/eval":                   {"schemas.EvalReport"},
+	"output/fork":                   {"internal/project.Forked", progress},
+	"output/gc":                     {"internal/project.Collected"},
+	"output/handoff-archive-plan":   {"internal/handoff.ArchivePlan"},
+	"output/handoff-archive-result": {"internal/handoff.ArchiveResult"},
+	"output/handoff-assess":         {"internal/health.Assessment"},
+	"output/handoff-hook":           {"internal/handoff.HookReply"},
+	"output/handoff-start":          {progress},
+	"output/handoff-validate":       {"internal/packet.Report"},
+	"output/land":                   {"internal/project.Landed"},
+	"output/ls":                     {"[]" + status},
+	"output/message":                {progress, stopped},
+	"output/models":                 {"internal/provider.Survey"},
+	"output/modify":                 {"schemas.ModifyResult"},
+	"output/new":                    {"cmd/lernie/new.go"},
+	"output/prompt":                 {progress},
+	"output/reject":                 {progress, stopped},
+	"output/resume":                 {progress},
+	"output/scan":                   {"internal/control.Scanned"},
+	"output/show":                   {"cmd/lernie/show.go", "internal/transcript.Entry"},
+	"output/sleep":                  {"schemas.SleepReport"},
+	"output/sleep-adopt":            {"internal/sleep.Adopted"},
+	"output/sleep-tasks":            {"schemas.TasksFile"},
+	"output/status":                 {status},
+	"output/stop":                   {stopped, "[]" + stopped},
+	"output/unarchive":              {status},
+	"output/wait":                   {"cmd/lernie/wait.go"},
+
+	"stored/agent":          {"schemas.Agent"},
+	"stored/asking":         {"schemas.Ask"},
+	"stored/child":          {"internal/transcript.Child"},
+	"stored/handoff":        {"internal/handoff.sourceState"},
+	"stored/model":          {"schemas.Reply"},
+	"stored/modify":         {"internal/modify.state"},
+	"stored/outcome":        {"schemas.Outcome"},
+	"stored/replay":         {"internal/sleep/replay.checkState"},
+	"stored/response":       {"schemas.wireEvent"},
+	"stored/sleep-evidence": {"[]internal/sleep.evidence"},
+	"stored/sleep-report":   {"schemas.SleepReport"},
+	"stored/succession":     {"internal/handoff.successorState"},
+	"stored/tool":           {"schemas.Results"},
+	"stored/tools":          {"[]schemas.Tool"},
+}
+
+// marshalled holds the types that write their own JSON.
+var marshalled = map[string]schema{"modify.tree": {Type: "string", Pattern: "^[0-9a-f]{40}$"}}
+
+// openEnded types may have values besides their constants.
+var openEnded = []string{"Finish"}
+
+func generate() map[string]*schema {
+	shared := generator{home: "../types.json", defs: map[string]*schema{}}
+	files := configSchemas()
+	files["types"] = &schema{Description: "The types that the schemas in output/ and stored/ share.", Defs: shared.defs}
+	for name, forms := range catalog {
+		file := new(schema)
+		for _, form := range forms {
+			if item, isArray := strings.CutPrefix(form, "[]"); isArray {
+				file.AnyOf = append(file.AnyOf, &schema{Type: "array", Items: shared.of(item)})
+			} else {
+				file.AnyOf = append(file.AnyOf, shared.of(form))
+			}
+		}
+		if len(forms) == 1 {
+			file = file.AnyOf[0]
+		}
+		files[name] = file
+	}
+	return files
+}
+
+func TestTheSchemasAreThoseOfTheGoTypes(t *testing.T) {
+	const remedy = "run `go test ./tests/jsonschemas -update`"
+	files := generate()
+	if *update {
+		check(t, os.RemoveAll(folder))
+	}
+	for name, file := range files {
+		file.Schema, file.Title = draft, "lernie "+name
+		want, err := json.MarshalIndent(file, "", "  ")
+		check(t, err)
+		want = append(want, '\n')
+		path := filepath.Join(folder, name+".json")
+		if *update {
+			check(t, os.MkdirAll(filepath.Dir(path), 0o755))
+			check(t, os.WriteFile(path, want, 0o644))
+		}
+		if got, _ := os.ReadFile(path); string(got) != string(want) {
+			t.Errorf("schemas/json/%s.json is out of date; %s", name, remedy)
+		}
+	}
+	check(t, fs.WalkDir(os.DirFS(folder), ".", func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && !entry.IsDir() && files[strings.TrimSuffix(path, ".json")] == nil {
+			t.Errorf("schemas/json/%s comes from no type; %s", path, remedy)
+		}
+		return err
+	}))
+}
+
+func check(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
