@@ -45,3 +45,30 @@ func TestACorrectionOfASuccessorIsMinedWithItsPacketsGoal(t *testing.T) {
 	equal(t, "the number of tasks", len(tasks), 1)
 	contains(t, tasks["mend the roof"].Reference, "No, use slate", "Don't use nails")
 }
+
+func TestAHandoffOutlastsASetupThatRewritesFiles(t *testing.T) {
+	t.Parallel()
+	w := newProject(t, pythonProject+"echo deps >.gitignore")
+	w.model.Play(relayRace{verify: mock.Turns(mock.Bash("cat lock deps"), mock.Say("HANDOFF VERIFIED"))}.script)
+	w.configure("workflow.yaml", `project: {setup: "pwd >lock; echo installed >deps"}`)
+	source := w.ok("prompt", "app", "go").agent()
+	w.ok("handoff", "start", "app", source)
+	contains(t, w.lastRequest().Latest(), source, "installed")
+	equal(t, "the source", string(w.status(source).State), "archived")
+}
+
+func TestASuccessorsSignOffIsGivenToEitherAgent(t *testing.T) {
+	t.Parallel()
+	for _, named := range []string{"roofer", "@"} {
+		t.Run(named, func(t *testing.T) {
+			t.Parallel()
+			w := newWorld(t, relayRace{work: mock.Turns(mock.Say("done")), verify: mock.Turns(mock.Bash("ls -a"), mock.Say("HANDOFF VERIFIED"))}.script)
+			w.configure("workflow.yaml", "approve: [bash]")
+			source := w.ok("prompt", "ws", "go", "--name", "roofer").agent()
+			contains(t, w.start("handoff", "start", "ws", source).exits(3).stderr, "ls -a", "lernie approve ws")
+			w.ok("approve", "ws", named)
+			equal(t, "whom the one in charge follows", w.onlyListed().Predecessor, source)
+			w.noSurvivor()
+		})
+	}
+}

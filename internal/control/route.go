@@ -8,6 +8,7 @@ import (
 
 	"lernie/gitstore"
 	"lernie/internal/family"
+	"lernie/internal/handoff"
 	"lernie/internal/inbox"
 	"lernie/internal/job"
 	"lernie/internal/watch"
@@ -81,8 +82,8 @@ func route(ws *workspace.Workspace, order job.Job, leave func(inboxDir string) e
 		}
 		return Routed{Queued: queued}, nil
 	}
-	start := job.Job{Agent: root, Budgets: order.Budgets, Attended: order.Attended, Stay: order.Stay}
-	if root == order.Agent {
+	start := job.Job{Agent: handoff.Runner(ws, root), Budgets: order.Budgets, Attended: order.Attended, Stay: order.Stay}
+	if start.Agent == order.Agent {
 		start.Config, start.Model = order.Config, order.Model
 	}
 	return Routed{Start: &start}, nil

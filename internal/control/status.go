@@ -9,6 +9,7 @@ import (
 
 	"lernie/gitstore"
 	"lernie/internal/family"
+	"lernie/internal/handoff"
 	"lernie/internal/health"
 	"lernie/internal/inbox"
 	"lernie/internal/transcript"
@@ -122,11 +123,14 @@ func contextOf(ws *workspace.Workspace, agent family.Member, running bool) schem
 	return schemas.Context{Used: signals.Used, Window: signals.Window, Compactions: signals.Compactions, Decision: string(health.Assess(signals).Decision)}
 }
 
-// asksOf returns the gates of an agent and its descendants. Only a child whose run
-// is open or waiting can have any.
+// asksOf returns the gates of an agent, its descendants and a successor that has yet
+// to take over. Only a child whose run is open or waiting can have any.
 func asksOf(ws *workspace.Workspace, agent family.Member) (asks []schemas.Ask, err error) {
 	if agent.Asking != nil {
 		asks = append(asks, *agent.Asking)
+	}
+	if heir, found := handoff.Candidate(ws, agent); found && heir.Asking != nil {
+		asks = append(asks, *heir.Asking)
 	}
 	for child, err := range family.Children(ws, agent.Agent.ID, agent.Tree) {
 		var theirs []schemas.Ask

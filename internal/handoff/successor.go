@@ -2,9 +2,11 @@ package handoff
 
 import (
 	"cmp"
+	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
+
+	"github.com/go-git/go-git/v5/plumbing"
 
 	"lernie/gitstore"
 	"lernie/internal/family"
@@ -14,8 +16,6 @@ import (
 	"lernie/internal/plug"
 	"lernie/internal/text"
 	"lernie/internal/transcript"
-	"lernie/internal/workspace"
-	"lernie/lockfd"
 	"lernie/schemas"
 )
 
@@ -94,6 +94,20 @@ func (s *successor) begin() error {
 	return nil
 }
 
+// beforeStep gives a new successor the source's files again, once project.setup has
+// run. What a setup rewrites, such as a lock file, would otherwise differ.
+func (s *successor) beforeStep(ctx context.Context) error {
+	birth := s.run.Job().Birth()
+	if birth == nil || s.run.Log().Steps > 0 || s.run.Config().Workflow.Project.Setup == "" {
+		return nil
+	}
+	err := s.run.RestoreFiles(ctx, plumbing.NewHash(birth.Files))
+	if ctx.Err() != nil {
+		return s.run.Stopped(duringHandoff)
+	}
+	return err
+}
+
 func (s *successor) answered() error {
 	log := s.run.Log()
 	verdict := packet.ReadVerdict(log.Answer())
@@ -105,85 +119,4 @@ func (s *successor) answered() error {
 	transcript.Keep(log, successorFile, s.state)
 	log.Note("handoff: verified")
 	return ending(schemas.Waiting, "it has verified the packet, and takes over once its source is archived")
-}
-
-// retire archives a successor that has not taken over, and never will.
-func retire(ws *workspace.Workspace, id, why string) error {
-	if !ws.Exists(id) {
-		return nil
-	}
-	err := ws.Idle(id, func() error {
-		if _, err := ws.Marker(id).Sweep(); err != nil {
-			return err
-		}
-		log, err := transcript.Open(ws, id)
-		if err != nil || log.Outcome != nil && log.Outcome.State == schemas.Archived {
-			return err
-		}
-		if state, err := transcript.Kept[successorState](log.Tree(), successorFile); state == nil || err != nil {
-			return err
-		}
-		for range log.OpenCalls() {
-			log.AddResult(schemas.Text("not run to its end: the handoff was given up"), true)
-		}
-		log.End(schemas.Outcome{State: schemas.Archived, Where: duringHandoff, Detail: "never took over: " + why})
-		return log.Sync()
-	})
-	if errors.Is(err, lockfd.ErrHeld) {
-		return nil // it is only being refused
-	}
-	return err
-}
-
-// Pending reports whether an agent is a successor that has yet to take over.
-func Pending(agent family.Member) bool {
-	_, err := agent.Tree.Entry(successorFile)
-	return err == nil
-}
-
-// Tidy archives a successor whose source died before the handoff was complete.
-func Tidy(ws *workspace.Workspace, id string) error {
-	heir, err := family.Read(ws, id)
-	if err != nil || !Pending(heir) || !ws.Exists(heir.Agent.Predecessor) {
-		return err
-	}
-	err = ws.Idle(heir.Agent.Predecessor, func() error {
-		from, err := family.Read(ws, heir.Agent.Predecessor)
-		if err != nil || handedTo(from, id) || from.Outcome != nil && from.Outcome.State == schemas.Waiting {
-			return err
-		}
-		if _, err := ws.Terminate(id, job.Orphaned()); err != nil {
-			return err
-		}
-		return retire(ws, id, "the handoff was cut short")
-	})
-	if errors.Is(err, lockfd.ErrHeld) {
-		return nil
-	}
-	return err
-}
-
-// Unarchive makes an archived agent an idle one.
-func Unarchive(ws *workspace.Workspace, id string) error {
-	notArchived := fmt.Errorf("agent %s is not archived, so nothing changed; `%s` shows where it stands", id, ws.Command("status", id))
-	err := ws.Idle(id, func() error {
-		log, err := transcript.Open(ws, id)
-		if err != nil {
-			return err
-		}
-		if log.Outcome == nil || log.Outcome.State != schemas.Archived {
-			return notArchived
-		}
-		outcome := schemas.Outcome{State: schemas.Done, Detail: "unarchived; " + log.Outcome.Detail}
-		if !log.Answered() {
-			outcome.State, outcome.Where, outcome.Detail = schemas.Stopped, duringHandoff, duringHandoff+"; "+outcome.Detail
-		}
-		log.Drop(successorFile)
-		log.End(outcome)
-		return log.Sync()
-	})
-	if errors.Is(err, lockfd.ErrHeld) {
-		return notArchived
-	}
-	return err
 }
