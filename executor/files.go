@@ -131,14 +131,14 @@ func (r *run) openFiles(ctx context.Context) error {
 		folder := r.folder()
 		missing := !folder.Exists()
 		r.startChore(func() ([]string, error) { return folder.Ready(ctx) })
-		r.files.chore.checksOut, r.files.chore.byUser = missing, project.InPlace(r.log.Agent)
+		r.files.chore.checksOut, r.files.chore.byUser = missing, project.InPlace(r.ws, r.log.Agent)
 	}
 	return nil
 }
 
 // catchUsersEdits commits what changed in the user's own folder between turns as theirs.
 func (r *run) catchUsersEdits() error {
-	if err := r.finishChore(); err != nil || !project.InPlace(r.log.Agent) {
+	if err := r.finishChore(); err != nil || !project.InPlace(r.ws, r.log.Agent) {
 		return err
 	}
 	r.startChore(r.folder().Take)

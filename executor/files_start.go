@@ -40,7 +40,7 @@ func (r *run) planFiles() (startingFiles, error) {
 
 // claimFolder keeps other agents out of the user's folder while this one has it.
 func (r *run) claimFolder(agent schemas.Agent) (err error) {
-	if r.files.inPlace == nil && project.InPlace(agent) {
+	if r.files.inPlace == nil && project.InPlace(r.ws, agent) {
 		r.files.inPlace, err = project.Claim(r.ws, agent.Project.Dir)
 	}
 	return err
@@ -64,7 +64,7 @@ func (r *run) instructions(files gitstore.Hash) (string, error) {
 // cut short, or failed, is prepared again.
 func (r *run) prepareCheckout(ctx context.Context) error {
 	folder, asked, agent := r.folder(), r.config.Workflow.Project, r.log.Agent
-	if folder.Prepared || agent.Project.Dir == "" || project.InPlace(agent) || len(asked.Copy) == 0 && asked.Setup == "" {
+	if folder.Prepared || agent.Project.Dir == "" || project.InPlace(r.ws, agent) || len(asked.Copy) == 0 && asked.Setup == "" {
 		return nil
 	}
 	if err := r.doChore(func() ([]string, error) { return folder.Copy(ctx, asked.Copy) }); err != nil {

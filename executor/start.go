@@ -208,6 +208,9 @@ func (r *run) regovern() (commit func(), err error) {
 			model = named
 		}
 		subject = "config: adopt " + r.job.Config + ", with model "
+	}
+	// An agent that was made with --hold has had no model, and so no window, yet.
+	if err == nil && (r.job.Config != "" || before.ContextWindow == 0) {
 		setup, err = r.setup(before.Role, r.log.Files())
 	}
 	if err != nil {

@@ -28,6 +28,8 @@ type Store struct {
 	// ordered says whether the file system makes changes durable in the order in
 	// which they were made.
 	ordered func() bool
+	// lender has the objects that this repository lacks, if it borrows any.
+	lender *Store
 }
 
 // Init makes an empty repository whose HEAD names the given ref.
@@ -50,6 +52,13 @@ func Open(dir string) *Store {
 	return &Store{dir: dir, packs: packs{dir: dir + "/objects/pack"}, ordered: sync.OnceValue(func() bool { return keepsOrder(dir) })}
 }
 
+// Borrow returns the repository as one that also reads another's objects.
+func (s *Store) Borrow(lender *Store) *Store {
+	borrower := Open(s.dir)
+	borrower.lender = lender
+	return borrower
+}
+
 // Dir is the repository's path.
 func (s *Store) Dir() string { return s.dir }
 
@@ -70,6 +79,9 @@ func (s *Store) read(hash Hash, kind plumbing.ObjectType) ([]byte, error) {
 	data, packErr := s.packs.read(hash, kind)
 	if packErr == nil {
 		return data, nil
+	}
+	if s.lender != nil {
+		return s.lender.read(hash, kind)
 	}
 	if errors.Is(err, fs.ErrNotExist) {
 		err = packErr

@@ -29,6 +29,7 @@ const (
 	steering group = "Stay in charge:"
 	files    group = "Their files and history:"
 	learning group = "Learn and compare:"
+	machines group = "Other machines:"
 	setup    group = "Set up:"
 )
 
@@ -76,7 +77,7 @@ is waiting for you, 4 when a budget ran out, 129 on a hangup and 130 on Ctrl-C.`
 		FParseErrWhitelist: cobra.FParseErrWhitelist{UnknownFlags: len(os.Args) > 1 && !strings.HasPrefix(os.Args[1], "-")},
 	}
 	root.SetFlagErrorFunc(spareHook)
-	for _, title := range []group{running, looking, steering, files, learning, setup} {
+	for _, title := range []group{running, looking, steering, files, learning, machines, setup} {
 		if len(verbs[title]) > 0 {
 			root.AddGroup(&cobra.Group{ID: string(title), Title: string(title)})
 		}

@@ -22,7 +22,10 @@ agent gets it once, at its next step. At a gate, it is your answer or feedback.`
 	}
 	flags := addRunFlags(cmd)
 	attach := attachFlag(cmd)
-	cmd.RunE = func(_ *cobra.Command, args []string) error {
+	var held holdFlags
+	held.add(cmd, "leave the message, but do not wake the agent")
+	cmd.Flags().StringVar(&held.mailID, "id", "", "with --hold: an `ID` for the message, which makes it safe to send again")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		ws, id, err := openAgentAsOperator(args)
 		if err != nil {
 			return err
@@ -39,7 +42,7 @@ agent gets it once, at its next step. At a gate, it is your answer or feedback.`
 			}
 		}
 		flags.Agent = id
-		return flags.start(ws)
+		return flags.holdOrStart(cmd.Context(), ws, held)
 	}
 	return cmd
 }

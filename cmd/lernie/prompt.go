@@ -27,7 +27,9 @@ answer alone to stdout. Ctrl-C stops it; a second Ctrl-C cuts the grace short.`,
 	cmd.Flags().BoolVar(&flags.InPlace, "in-place", false, "work in the project's own folder, not in a checkout")
 	cmd.MarkFlagsMutuallyExclusive("from", "in-place")
 	attach := attachFlag(cmd)
-	cmd.RunE = func(_ *cobra.Command, args []string) error {
+	var held holdFlags
+	held.add(cmd, "make the agent and print its id, but leave its first run to resume")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		ws, err := openRepoAsOperator(args)
 		if err != nil {
 			return err
@@ -39,7 +41,7 @@ answer alone to stdout. Ctrl-C stops it; a second Ctrl-C cuts the grace short.`,
 			return err
 		}
 		flags.New, flags.Agent = true, workspace.NewID()
-		return flags.start(ws)
+		return flags.holdOrStart(cmd.Context(), ws, held)
 	}
 	return cmd
 }

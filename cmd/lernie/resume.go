@@ -17,13 +17,15 @@ stopped is told so, and why. A call that was interrupted is never run again.`,
 		ValidArgsFunction: completeAgent,
 	}
 	flags := addRunFlags(cmd)
-	cmd.RunE = func(_ *cobra.Command, args []string) error {
+	var held holdFlags
+	held.add(cmd, "have a child go on with its root's next run, and start none now")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		ws, id, err := openAgentAsOperator(args)
 		if err != nil {
 			return err
 		}
 		flags.Agent = id
-		return flags.start(ws)
+		return flags.holdOrStart(cmd.Context(), ws, held)
 	}
 	return cmd
 }

@@ -45,12 +45,16 @@ func Route(ws *workspace.Workspace, order job.Job) (Routed, error) {
 	}
 	mail := inbox.New(schemas.FromUser, order.Text)
 	mail.Images = order.Images
-	return route(ws, order, func(inboxDir string) error {
-		if err := inbox.Deposit(inboxDir, mail); err != nil || agent.Asking == nil {
+	return route(ws, order, leaveMail(mail, agent.Asking))
+}
+
+func leaveMail(mail schemas.Mail, asking *schemas.Ask) func(inboxDir string) error {
+	return func(inboxDir string) error {
+		if err := inbox.Deposit(inboxDir, mail); err != nil || asking == nil {
 			return err
 		}
-		return inbox.Place(inboxDir, inbox.Order{Verdict: &inbox.Verdict{Ask: agent.Asking.ID, Ruling: inbox.Reply, Mail: mail.ID}})
-	})
+		return inbox.Place(inboxDir, inbox.Order{Verdict: &inbox.Verdict{Ask: asking.ID, Ruling: inbox.Reply, Mail: mail.ID}})
+	}
 }
 
 func route(ws *workspace.Workspace, order job.Job, leave func(inboxDir string) error) (Routed, error) {

@@ -39,6 +39,9 @@ func Scan(ws *workspace.Workspace, resume bool) (Scanned, error) {
 	statuses, err := List(ws)
 	errs := []error{err}
 	for _, status := range statuses {
+		if ws.AsPulled(status.ID) {
+			continue
+		}
 		if status.Predecessor != "" && status.State != schemas.Archived {
 			errs = append(errs, about(status.ID, handoff.Tidy(ws, status.ID)))
 			if now, err := Status(ws, status.ID); err == nil {

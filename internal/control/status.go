@@ -84,6 +84,8 @@ func statusAt(ws *workspace.Workspace, id string, tip gitstore.Commit, running b
 	status.State, status.Detail, status.Successor = schemas.Crashed, "no outcome was recorded after "+subject, ""
 	if running {
 		status.State, status.Detail = schemas.Running, subject
+	} else if ws.AsPulled(id) {
+		status.Detail = "pulled in the middle of a run, which may go on elsewhere, after " + subject
 	}
 	return status, err
 }

@@ -31,7 +31,7 @@ func Stop(ws *workspace.Workspace, id string, request job.Stop) (stopped Stopped
 		return Stop(ws, successor, request)
 	}
 	// A run that recorded any of the other outcomes has swept, and found nothing.
-	if err != nil || stopped.State != schemas.Crashed && stopped.State != schemas.Failed {
+	if err != nil || stopped.State != schemas.Crashed && stopped.State != schemas.Failed || ws.AsPulled(id) {
 		return stopped, err
 	}
 	var under *job.Stop

@@ -90,7 +90,7 @@ func Read(path string) (schemas.Mail, error) {
 	if err != nil {
 		return schemas.Mail{}, err
 	}
-	raw, err := text.ReadFile(path, maxFileBytes)
+	raw, err := text.ReadFile(path, MaxFileBytes)
 	if err != nil {
 		return schemas.Mail{}, err
 	}

@@ -15,8 +15,8 @@ import (
 const MaxTextBytes = 8 << 20
 
 const (
-	// maxFileBytes leaves room for images.
-	maxFileBytes = 64 << 20
+	// MaxFileBytes leaves room for images.
+	MaxFileBytes = 64 << 20
 
 	fence  = "---\n"
 	idTime = "20060102T150405.000000000Z"

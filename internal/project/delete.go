@@ -89,7 +89,7 @@ func checkNothingLost(ws *workspace.Workspace, id string) error {
 		return fmt.Errorf("%w; --force deletes the agent all the same", err)
 	}
 	origin, err := w.origin()
-	if err != nil || origin == w.files || InPlace(w.Agent) || w.isLanded() || w.isMerged() {
+	if err != nil || origin == w.files || InPlace(w.ws, w.Agent) || w.isLanded() || w.isMerged() {
 		return err
 	}
 	return fmt.Errorf("agent %s has work that is not landed; see it with `%s`, or delete it all the same with --force", w.label(), ws.Command("diff", w.label()))
@@ -117,13 +117,14 @@ func remove(ctx context.Context, ws *workspace.Workspace, doomed, others []schem
 		if err := errors.Join(dropCheckout(ws, agent.ID), RemoveAll(ws.StepsDir(agent.ID)), provider.Withdraw(ws.Root, agent.ID)); err != nil {
 			return err
 		}
-		refs = append(refs, workspace.Ref(agent.ID), landedRef(agent.ID))
-		if agent.Name != "" {
+		refs = append(refs, workspace.Ref(agent.ID), landedRef(agent.ID), workspace.PulledRef(agent.ID), workspace.ParcelRef(agent.ID))
+		// A pulled agent's name may be another's here.
+		if bearer, _ := ws.Resolve(agent.Name); bearer == agent.ID {
 			refs = append(refs, workspace.NameRef(agent.Name))
 		}
 		base := agent.Project.Base
-		if base != "" && !slices.Contains(refs, baseRef(base)) && !slices.ContainsFunc(others, func(other schemas.Agent) bool { return other.Project.Base == base }) {
-			refs = append(refs, baseRef(base))
+		if base != "" && !slices.Contains(refs, BaseRef(base)) && !slices.ContainsFunc(others, func(other schemas.Agent) bool { return other.Project.Base == base }) {
+			refs = append(refs, BaseRef(base))
 		}
 		ws.Store.BreakLock(workspace.Ref(agent.ID))
 	}

@@ -46,12 +46,15 @@ type record struct {
 	Boot     string `json:"boot"`
 }
 
-// InPlace reports whether an agent works in the user's own folder.
-func InPlace(agent schemas.Agent) bool { return agent.Project.InPlace == agent.ID && agent.ID != "" }
+// InPlace reports whether an agent works in the user's own folder. One that has
+// been pulled does not: that folder lacks its work, and may be anything here.
+func InPlace(ws *workspace.Workspace, agent schemas.Agent) bool {
+	return agent.Project.InPlace == agent.ID && agent.ID != "" && !ws.WasPulled(agent.ID)
+}
 
 // Dir is where an agent works.
 func Dir(ws *workspace.Workspace, agent schemas.Agent) string {
-	if InPlace(agent) {
+	if InPlace(ws, agent) {
 		return agent.Project.Dir
 	}
 	return ws.FilesDir(agent.ID)
@@ -105,7 +108,7 @@ func (f *Files) Ready(ctx context.Context) (notices []string, err error) {
 	switch {
 	case f.Exists():
 		return f.Catch()
-	case InPlace(f.agent):
+	case InPlace(f.ws, f.agent):
 		return nil, fmt.Errorf("the agent works in %s, which is gone; put it back, or go on in a checkout with `%s`", f.Dir, f.ws.Command("fork", f.agent.ID))
 	}
 	f.Prepared, f.rebooted, f.Memory = false, false, snapshot.Memory{Tree: f.Tree}
@@ -132,7 +135,7 @@ func (f *Files) Ready(ctx context.Context) (notices []string, err error) {
 // mid-run, as not every file system keeps their names.
 func (f *Files) Catch() (notices []string, err error) {
 	last := f.Tree
-	if notices, err = f.Take(); err != nil || !f.rebooted || InPlace(f.agent) {
+	if notices, err = f.Take(); err != nil || !f.rebooted || InPlace(f.ws, f.agent) {
 		return notices, err
 	}
 	f.rebooted = false

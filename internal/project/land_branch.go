@@ -99,7 +99,7 @@ func (l *landing) checkNotCheckedOut(ctx context.Context, branch string) error {
 
 func (l *landing) needsUncommitted(paths []string) error {
 	remedy := "merge it into your files with `" + l.ws.Command("land", l.label()) + " --apply`"
-	if InPlace(l.Agent) {
+	if InPlace(l.ws, l.Agent) {
 		remedy = "it is in your files already, so commit it from there"
 	}
 	return &ConflictError{paths, fmt.Sprintf("the work of agent %s builds on changes that were not committed when it started, in %s; %s", l.label(), nameSome(paths), remedy)}

@@ -188,9 +188,9 @@ func (p *plan) noteWhatIsMissing() {
 	}
 }
 
-// baseRef keeps a base that no commit of the project's holds, for the agents
+// BaseRef keeps a base that no commit of the project's holds, for the agents
 // that inherit it and may outlive the first.
-func baseRef(base string) string { return "refs/bases/" + base }
+func BaseRef(base string) string { return "refs/bases/" + base }
 
 func (p *plan) pinBase() error {
 	if p.Files.IsZero() {
@@ -199,7 +199,7 @@ func (p *plan) pinBase() error {
 	if p.Project.Base = p.Files.String(); p.Files == p.head.Tree {
 		return nil
 	}
-	ref := baseRef(p.Project.Base)
+	ref := BaseRef(p.Project.Base)
 	if _, err := p.ws.Store.Ref(ref); err == nil {
 		return nil
 	}

@@ -57,12 +57,12 @@ func (s *source) commit(ctx context.Context, revision string) gitstore.Hash {
 	return plumbing.NewHash(name)
 }
 
-// historyRef keeps a commit of the project's in the workspace, whatever the user does.
-func historyRef(commit gitstore.Hash) string { return "refs/project/" + commit.String() }
+// HistoryRef keeps a commit of the project's in the workspace, whatever the user does.
+func HistoryRef(commit gitstore.Hash) string { return "refs/project/" + commit.String() }
 
 // fetch copies a commit and its history into the workspace, unless it is there.
 func (s *source) fetch(ctx context.Context, ws *workspace.Workspace, commit gitstore.Hash) error {
-	ref := historyRef(commit)
+	ref := HistoryRef(commit)
 	if _, err := ws.Store.Ref(ref); err == nil {
 		return nil
 	}

@@ -49,7 +49,7 @@ func read(ws *workspace.Workspace, id string, running bool) (w *work, err error)
 		return nil, err
 	}
 	w.Steps, w.files = steps.Last(ws.StepsDir(id), w.Steps), w.committed()
-	if InPlace(w.Agent) && w.Outcome != nil {
+	if InPlace(w.ws, w.Agent) && w.Outcome != nil {
 		return w, nil // what has changed since is the user's doing
 	}
 	folder := OpenFiles(ws, w.Agent, w.files)
@@ -141,9 +141,10 @@ func (w *work) checkStep(step, first int) error {
 	return nil
 }
 
-// projectDir is the working tree that the user named, else the agent's own.
+// projectDir is the working tree that the user named, else the agent's own, if
+// that is one of this workspace's: a pulled agent's is on another machine.
 func projectDir(ws *workspace.Workspace, agent schemas.Agent) string {
-	if _, found := workspace.FindRepository(agent.Project.Dir); found && agent.Project.Dir != "" && workspace.IsAt(ws.Given) {
+	if agent.Project.Dir != "" && workspace.IsAt(ws.Given) && ws.Serves(agent.Project.Dir) {
 		return agent.Project.Dir
 	}
 	return ws.ProjectDir()

@@ -51,13 +51,18 @@ func (w *Workspace) CheckName(name string) error {
 	return err
 }
 
+// LockNames is held by whoever claims a name.
+func (w *Workspace) LockNames() (*lockfd.Lock, error) {
+	return withFolder(w.RunDir("names"), lockfd.Await)
+}
+
 // Publish makes a new agent's branch visible, under its name if it has one.
 // The name is claimed first. A claim whose branch never came is void.
 func (w *Workspace) Publish(branch *gitstore.Branch, name string) error {
 	if name == "" {
 		return branch.Sync()
 	}
-	claims, err := withFolder(w.RunDir("names"), lockfd.Await)
+	claims, err := w.LockNames()
 	if err != nil {
 		return err
 	}

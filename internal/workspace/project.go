@@ -99,6 +99,13 @@ func (w *Workspace) ProjectDir() string {
 	return recorded
 }
 
+// Serves reports whether a folder is in a project whose workspace this is.
+func (w *Workspace) Serves(dir string) bool {
+	_, workspace := projectOf(dir)
+	root, _ := resolve(workspace)
+	return workspace != "" && root == w.Root
+}
+
 const projectFile = "project"
 
 // SetProject records the working tree that the workspace is for.

@@ -1,0 +1,138 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"lernie/internal/remote"
+	"lernie/internal/render"
+	"lernie/internal/text"
+	"lernie/internal/workspace"
+)
+
+func init() { register(machines, pushCommand) }
+
+func pushCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "push <repo> <remote> [agent...]",
+		Short: "Send agents to a git remote",
+		Long: `Send agents to a git remote, each with its children, its config, its project base
+and its undelivered mail. With no agent, send them all. A running agent is not
+disturbed. One that has moved on both sides goes as a fork; nothing is overwritten.
+
+<remote> is a git URL, a path, or the name of one of the project's remotes.`,
+		Example:           "  lernie push . origin fix\n  lernie push ws git@example.com:team/agents.git",
+		Args:              takes(2, math.MaxInt),
+		ValidArgsFunction: completeTravellers,
+	}
+	var request remote.PushRequest
+	asJSON := jsonFlag(cmd)
+	secretsFlag(cmd, &request.AllowSecrets)
+	cmd.Flags().Int64Var(&request.Fence, "fence", 0, "record the number `N`, and fail if the remote has a higher one or has moved")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if request.Fence < 0 || request.Fence > 0 && len(args) == 2 {
+			return usageError{errors.New("--fence takes a number above 0, and needs an agent to record it with")}
+		}
+		ws, err := openForTransfer(args)
+		if err == nil {
+			request.Agents, err = resolveAll(ws, args[2:])
+		}
+		if err != nil {
+			return err
+		}
+		report, err := remote.Push(cmd.Context(), ws, args[1], request)
+		return printTransfer(report, err, *asJSON, "pushed", "the remote has more; pull it")
+	}
+	return cmd
+}
+
+func secretsFlag(cmd *cobra.Command, allow *bool) {
+	cmd.Flags().BoolVar(allow, "allow-secrets", false, "go on even if keys or passwords seem to be among it")
+}
+
+// openForTransfer reads the arguments <repo> <remote>.
+func openForTransfer(args []string) (*workspace.Workspace, error) {
+	if err := remote.CheckAddress(args[1]); err != nil {
+		return nil, usageError{err}
+	}
+	return openRepoAsOperator(args)
+}
+
+func resolveAll(ws *workspace.Workspace, words []string) (ids []string, err error) {
+	ids = make([]string, len(words))
+	for i, word := range words {
+		if ids[i], err = ws.Resolve(word); err != nil {
+			return nil, err
+		}
+	}
+	return ids, nil
+}
+
+func completeTravellers(cmd *cobra.Command, args []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
+	if len(args) == 1 {
+		return nil, cobra.ShellCompDirectiveDefault
+	}
+	return completeAgent(cmd, args[:min(len(args), 1)], typed)
+}
+
+// printTransfer says what became of each agent. behind is what it means that the
+// receiving side has more.
+func printTransfer(report remote.Report, err error, asJSON bool, did, behind string) error {
+	var powers []string
+	if consent, ok := errors.AsType[*remote.ConsentError](err); ok {
+		powers = consent.Powers
+	}
+	printNotices(powers)
+	switch {
+	case asJSON && err != nil:
+		return errors.Join(err, render.JSON(os.Stdout, struct {
+			Error   string       `json:"error"`
+			Refused remote.Cause `json:"refused,omitempty"`
+			Powers  []string     `json:"powers,omitempty"`
+		}{err.Error(), remote.CauseOf(err), powers}))
+	case err != nil:
+		return err
+	case asJSON:
+		return render.JSON(os.Stdout, report)
+	case len(report.Agents) == 0:
+		fmt.Println("there are no agents, so none was " + did)
+	}
+	for _, moved := range report.Agents {
+		if _, err := fmt.Println(describeMove(moved, did, behind)); err != nil {
+			return err
+		}
+	}
+	printNotices(report.Notices)
+	return nil
+}
+
+func describeMove(moved remote.Moved, did, behind string) string {
+	line := moved.ID
+	if moved.Name != "" {
+		line += " (" + moved.Name + ")"
+	}
+	switch moved.Change {
+	case remote.Unchanged:
+		line += ": up to date"
+	case remote.Behind:
+		line += ": " + behind
+	case remote.Forked:
+		line += fmt.Sprintf(": both sides have moved, so both are kept; %s as the fork %s", did, moved.Fork)
+	default:
+		line += fmt.Sprintf(": %s at step %d", did, moved.Steps)
+	}
+	if moved.Mail > 0 {
+		line += ", with " + text.Count(moved.Mail, "new message")
+	}
+	return line
+}
+
+func printNotices(notices []string) {
+	for _, notice := range notices {
+		fmt.Fprintln(os.Stderr, text.Safe(notice))
+	}
+}

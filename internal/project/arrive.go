@@ -1,0 +1,60 @@
+package project
+
+import (
+	"fmt"
+	"os"
+
+	"lernie/gitstore"
+	"lernie/internal/snapshot"
+	"lernie/internal/transcript"
+	"lernie/internal/workspace"
+)
+
+// Unsaved reports whether an agent's folder holds changes that its branch lacks.
+func Unsaved(ws *workspace.Workspace, id string) (bool, error) {
+	w, err := look(ws, id)
+	return err == nil && w.files != w.committed(), err
+}
+
+// SetAside takes an idle agent's checkout, which holds files, out of the way of
+// a pull. putBack brings it up to the branch, and keeps its ignored files. A
+// checkout that is not put back is made afresh by the next run.
+func SetAside(ws *workspace.Workspace, id string, files gitstore.Hash) (putBack func(), err error) {
+	dir := ws.FilesDir(id)
+	if _, err := os.Lstat(dir); err != nil {
+		return func() {}, nil
+	}
+	if w, err := read(ws, id, false); err != nil {
+		return nil, err
+	} else if w.files != files {
+		return nil, fmt.Errorf("the files of agent %s changed during the pull, so nothing was imported; pull again", w.label())
+	} else if w.Outcome == nil {
+		if _, err := ws.Marker(id).Sweep(); err != nil {
+			return nil, err
+		}
+	}
+	if err := RemoveAll(draftOf(dir)); err != nil {
+		return nil, err
+	}
+	return func() {
+		if catchUp(ws, id, files) != nil {
+			_ = RemoveAll(draftOf(dir)) // or the next run does
+		}
+	}, os.Rename(dir, draftOf(dir))
+}
+
+func catchUp(ws *workspace.Workspace, id string, files gitstore.Hash) error {
+	tip, err := ws.Tip(id)
+	if err != nil {
+		return err
+	}
+	dir := ws.FilesDir(id)
+	changes, err := snapshot.Changes(ws.Store, files, transcript.FilesIn(ws.Store.Tree(tip.Tree)))
+	if err == nil {
+		err = snapshot.Apply(draftOf(dir), changes, stored(ws.Store))
+	}
+	if err != nil {
+		return err
+	}
+	return os.Rename(draftOf(dir), dir)
+}

@@ -1,0 +1,91 @@
+package remote
+
+import (
+	"errors"
+	"fmt"
+	"os"
+
+	"github.com/go-git/go-git/v5/plumbing"
+
+	"lernie/gitstore"
+	"lernie/internal/workspace"
+)
+
+// shipment is the refs that one push or one bundle is to carry.
+type shipment struct {
+	*transfer
+	all      *party
+	batch    *gitstore.Batch
+	outgoing refs
+	// parts are the refs whose history is lernie's own, and so is inspected.
+	parts []part
+}
+
+type part struct {
+	ref string
+	of  *version
+	// known is where the history that the other side lacks ends.
+	known gitstore.Hash
+}
+
+func (t *transfer) newShipment(all *party) *shipment {
+	return &shipment{transfer: t, all: all, batch: t.store.NewBatch(), outgoing: refs{}}
+}
+
+func branchOf(v *version) string { return workspace.Ref(v.id()) }
+
+func (s *shipment) put(ref string, hash gitstore.Hash, of *version, known gitstore.Hash) {
+	s.outgoing[ref] = hash
+	s.parts = append(s.parts, part{ref, of, known})
+}
+
+func (s *shipment) lacks(ref string) bool { return !s.listed.has(ref) && !s.outgoing.has(ref) }
+
+// addBranch adds an agent's branch, with all that it refers to by hash.
+func (s *shipment) addBranch(v *version) error {
+	known := s.listed[branchOf(v)]
+	s.put(branchOf(v), v.tip.Hash, v, known)
+	if name := nameRefs + v.Agent.Name + "/" + v.id(); v.Agent.Name != "" && s.lacks(name) {
+		s.outgoing[name] = v.tip.Hash
+	}
+	configs, err := v.configsSince(s.store, known)
+	if err != nil {
+		return fmt.Errorf("read agent %s: %w", v.id(), err)
+	}
+	for _, config := range configs {
+		if ref := configRefs + config.String(); s.lacks(ref) {
+			s.put(ref, config, v, gitstore.Hash{})
+		}
+	}
+	s.addBase(v)
+	return nil
+}
+
+// addBase leaves out the history of a shallow project, which no remote would take.
+func (s *shipment) addBase(v *version) {
+	from := v.Agent.Project
+	var head gitstore.Commit
+	if _, err := os.Stat(shallowPath(s.ws)); from.Head != "" && errors.Is(err, os.ErrNotExist) {
+		head, _ = s.store.Commit(plumbing.NewHash(from.Head)) // it may have come without
+	}
+	if ref := projectRefs + from.Head; !head.Hash.IsZero() && s.lacks(ref) {
+		s.outgoing[ref] = head.Hash
+	}
+	if ref, base := baseRefs+from.Base, plumbing.NewHash(from.Base); from.Base != "" && base != head.Tree && s.lacks(ref) {
+		s.put(ref, s.batch.Commit(base, head.Hash, "uncommitted work"), v, head.Hash)
+	}
+}
+
+func (s *shipment) addParcel(v *version, next parcel) error {
+	hash, err := next.write(s.store, s.batch, v)
+	s.put(parcelRefs+v.id(), hash, v, next.commit)
+	return err
+}
+
+// seal makes the shipment ready to leave.
+func (s *shipment) seal(allowSecrets bool) error {
+	if err := s.batch.Flush(); err != nil || allowSecrets {
+		return err
+	}
+	return s.checkSecrets()
+}
