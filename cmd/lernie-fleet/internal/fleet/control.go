@@ -1,0 +1,98 @@
+package fleet
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"go.temporal.io/api/serviceerror"
+	"go.temporal.io/sdk/client"
+	"go.temporal.io/sdk/temporal"
+
+	"lernie-fleet/internal/lernie"
+)
+
+// Fleet is a Temporal namespace, and the task queue that new agents go to.
+type Fleet struct {
+	client.Client
+	Queue string
+}
+
+func isNotFound(err error) bool {
+	_, is := errors.AsType[*serviceerror.NotFound](err)
+	return is
+}
+
+func about(id string, err error) error {
+	if isNotFound(err) {
+		return fmt.Errorf("agent %s is not in the fleet; `lernie-fleet ls` lists the agents, and a child or a successor goes by the id that was submitted", id)
+	}
+	return err
+}
+
+// Resolve returns the id that a word has in a workspace. An id needs no workspace.
+func Resolve(ctx context.Context, ws lernie.Workspace, word string) (string, error) {
+	if lernie.IsID(word) {
+		return word, nil
+	}
+	status, err := ws.Status(ctx, word)
+	return status.ID, err
+}
+
+// Send signals a message to an agent, and starts its workflow again if that has ended.
+func (f Fleet) Send(ctx context.Context, ws lernie.Workspace, id, text string) error {
+	options := client.StartWorkflowOptions{TaskQueue: f.Queue}
+	described, err := f.DescribeWorkflowExecution(ctx, id, "")
+	if info := described.GetWorkflowExecutionInfo(); err == nil {
+		options.TaskQueue, options.Memo = info.GetTaskQueue(), map[string]any{nameMemo: listed(info).Name}
+	} else if isNotFound(err) {
+		// Temporal forgets a workflow some days after its end, and git does not.
+		all, _ := ws.List(ctx) // with no workspace, the agent is unknown
+		if line := lernie.LineOf(all, id); line.Head != "" {
+			return fmt.Errorf("agent %s runs under agent %s; send the message to that one", id, line.Head)
+		} else if len(line.Roots) > 0 {
+			err = ws.Push(ctx, 0, id)
+		}
+	}
+	if err == nil {
+		_, err = f.SignalWithStartWorkflow(ctx, id, mailSignal, text, options, AgentWorkflow, []Mail(nil))
+	}
+	return about(id, err)
+}
+
+// Stop cancels an agent's workflow, and reports whether that was open.
+func (f Fleet) Stop(ctx context.Context, id string, stop Stop) (wasOpen bool, err error) {
+	if err = f.SignalWorkflow(ctx, id, "", stopSignal, stop); err == nil {
+		err = f.CancelWorkflow(ctx, id, "")
+	}
+	if isNotFound(err) {
+		return false, nil
+	}
+	return err == nil, err
+}
+
+// Wait blocks until an agent's workflow has ended.
+func (f Fleet) Wait(ctx context.Context, id string) (standing Standing, err error) {
+	err = f.GetWorkflow(ctx, id, "").Get(ctx, &standing)
+	if _, ended := errors.AsType[*temporal.WorkflowExecutionError](err); err != nil && !ended {
+		return standing, about(id, err)
+	}
+	if cancelled, ok := errors.AsType[*temporal.CanceledError](err); ok {
+		standing.State = lernie.Stopped
+		_ = cancelled.Details(&standing) // one that never began has none
+	} else if failed, ok := errors.AsType[*temporal.ApplicationError](err); err != nil && (!ok || failed.Details(&standing) != nil) {
+		standing = Standing{State: lernie.Failed, Detail: errors.Unwrap(err).Error()}
+	}
+	described, err := f.DescribeWorkflowExecution(ctx, id, "")
+	standing.ID, standing.Name = id, listed(described.GetWorkflowExecutionInfo()).Name
+	return standing, err
+}
+
+// CheckNamespace refuses a namespace that cannot be used, before any work is begun.
+func CheckNamespace(ctx context.Context, temporal client.Client) error {
+	if _, err := temporal.DescribeWorkflowExecution(ctx, "none", ""); err != nil && !isNotFound(err) {
+		return fmt.Errorf("use Temporal's namespace: %s; check --namespace and the TEMPORAL_* variables", strings.TrimSuffix(err.Error(), "."))
+	}
+	return nil
+}

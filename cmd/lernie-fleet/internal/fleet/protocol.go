@@ -1,0 +1,88 @@
+// Package fleet is lernie's agents as Temporal workflows, and the calls that
+// start, find and steer them. Temporal holds ids, states and mail; git holds the rest.
+package fleet
+
+import (
+	"time"
+
+	"lernie-fleet/internal/lernie"
+)
+
+// The names by which Temporal knows the fleet's parts.
+const (
+	AgentWorkflow = "lernie-agent"
+	BatchWorkflow = "lernie-batch"
+	RunActivity   = "run"
+	NewsUpdate    = "news"
+
+	mailSignal = "mail"
+	stopSignal = "stop"
+
+	nameMemo    = "name"
+	outcomeMemo = "outcome"
+)
+
+const (
+	// MaxMailBytes bounds one message, which goes through Temporal's history.
+	MaxMailBytes = 128 << 10
+	// maxBatchedBytes keeps a list of mail below Temporal's limit on a payload,
+	// even if JSON escapes every byte.
+	maxBatchedBytes = 2 * MaxMailBytes
+)
+
+// Queued is the state of an agent that waits for a worker.
+const Queued lernie.State = "queued"
+
+// ChoreQueue is for work that must not wait for a free slot.
+func ChoreQueue(queue string) string { return queue + "-chores" }
+
+// Mail is a message that is not known to be on the remote yet.
+type Mail struct{ ID, Text string }
+
+// Assignment is what a worker is to do with an agent.
+type Assignment struct {
+	Mail []Mail
+	// Park takes the agent over and pushes its mail, and does not run it.
+	Park bool
+}
+
+// Result is what a worker reports when the agent is back on the remote.
+type Result struct {
+	Standing
+	// Taken are the ids of the mail that needs no further run.
+	Taken []string
+}
+
+// Standing is where an agent stands in the fleet.
+type Standing struct {
+	ID     string       `json:"id"`
+	Name   string       `json:"name"`
+	State  lernie.State `json:"state"`
+	Detail string       `json:"detail"`
+	Steps  int          `json:"steps"`
+	Worker string       `json:"worker"`
+	// Successor is the agent that has the work after a handoff.
+	Successor string `json:"successor,omitempty"`
+}
+
+// Stop is why and how an agent is to stop.
+type Stop struct {
+	Reason string
+	// Grace is nil for lernie's default.
+	Grace *time.Duration
+}
+
+// Listen is a worker's request for news, which is answered when there is some.
+type Listen struct {
+	Fence int64
+	// Has are the ids of the mail that the worker has.
+	Has []string
+}
+
+// News is what the worker that runs an agent has to know.
+type News struct {
+	Mail []Mail
+	Stop *Stop
+	// Over says that the agent is no longer this worker's.
+	Over bool
+}

@@ -1,0 +1,177 @@
+package fleet
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"go.temporal.io/sdk/temporal"
+	"go.temporal.io/sdk/workflow"
+
+	"lernie-fleet/internal/lernie"
+)
+
+const (
+	// forever is for the time limit that Temporal demands. Budgets bound a run.
+	forever      = 10 * 365 * 24 * time.Hour
+	parkAttempts = 5
+)
+
+// Workflows holds a worker's settings for the workflows.
+type Workflows struct {
+	// Takeover is how long a worker may be silent before another gets its agents.
+	Takeover time.Duration
+}
+
+// agent is the state of one agent's workflow.
+type agent struct {
+	Workflows
+	mail  []Mail
+	count int
+	stop  Stop
+	// fence is the highest that a worker has listened under, and runs counts the
+	// activities that have ended.
+	fence int64
+	runs  int
+}
+
+// Agent runs the agent whose id the workflow has, until it has no more mail.
+// Cancelling it stops the agent.
+func (w Workflows) Agent(ctx workflow.Context, carried []Mail) (Standing, error) {
+	a := &agent{Workflows: w, mail: carried}
+	if err := workflow.SetUpdateHandler(ctx, NewsUpdate, a.news); err != nil {
+		return Standing{}, err
+	}
+	calm, _ := workflow.NewDisconnectedContext(ctx)
+	workflow.Go(calm, a.receive)
+	_ = workflow.Await(calm, func() bool { return drained(calm) }) // calm is never cancelled
+	for {
+		standing, err := a.assign(ctx, false)
+		if ctx.Err() != nil || standing.State == lernie.Stopped {
+			standing, err = a.park(calm, standing, err), nil
+		}
+		switch {
+		case err != nil:
+			standing = Standing{State: lernie.Failed, Detail: causeOf(err)}
+		case len(a.mail) == 0 || ctx.Err() != nil || standing.State == lernie.Stopped:
+		case workflow.GetInfo(ctx).GetContinueAsNewSuggested():
+			return standing, workflow.NewContinueAsNewError(ctx, AgentWorkflow, a.mail)
+		default:
+			continue
+		}
+		return a.end(ctx, standing)
+	}
+}
+
+func drained(ctx workflow.Context) bool {
+	return workflow.GetSignalChannel(ctx, mailSignal).Len()+workflow.GetSignalChannel(ctx, stopSignal).Len() == 0
+}
+
+func (a *agent) receive(ctx workflow.Context) {
+	selector := workflow.NewSelector(ctx)
+	selector.AddReceive(workflow.GetSignalChannel(ctx, stopSignal), func(signals workflow.ReceiveChannel, _ bool) { signals.ReceiveAsync(&a.stop) })
+	selector.AddReceive(workflow.GetSignalChannel(ctx, mailSignal), func(signals workflow.ReceiveChannel, _ bool) {
+		var text string
+		if signals.ReceiveAsync(&text) && strings.TrimSpace(text) != "" {
+			// Ids sort as lernie's own do, which is the order of delivery.
+			a.count++
+			a.mail = append(a.mail, Mail{fmt.Sprintf("%s-%08x", workflow.Now(ctx).UTC().Format("20060102T150405.000000000Z"), a.count), text})
+		}
+	})
+	for {
+		selector.Select(ctx)
+	}
+}
+
+// assign has a worker take the agent, and another if that one falls silent. Mail
+// stays here until a worker reports it safe, so every attempt gets it.
+func (a *agent) assign(ctx workflow.Context, park bool) (Standing, error) {
+	options := workflow.ActivityOptions{
+		StartToCloseTimeout: forever, HeartbeatTimeout: a.Takeover, WaitForCancellation: true,
+		RetryPolicy: &temporal.RetryPolicy{MaximumInterval: 30 * time.Second},
+	}
+	if park {
+		options.TaskQueue, options.RetryPolicy.MaximumAttempts = ChoreQueue(workflow.GetInfo(ctx).TaskQueueName), parkAttempts
+	}
+	var result Result
+	err := workflow.ExecuteActivity(workflow.WithActivityOptions(ctx, options), RunActivity, Assignment{a.mailBut(nil), park}).Get(ctx, &result)
+	a.runs++
+	calm, _ := workflow.NewDisconnectedContext(ctx)
+	_ = workflow.Await(calm, func() bool { return drained(calm) && workflow.AllHandlersFinished(calm) })
+	a.mail = slices.DeleteFunc(a.mail, func(mail Mail) bool { return slices.Contains(result.Taken, mail.ID) })
+	return result.Standing, err
+}
+
+// park follows a stop. It fences off a worker that did not answer, and puts on
+// the remote the mail that is to wait.
+func (a *agent) park(ctx workflow.Context, standing Standing, runErr error) Standing {
+	if runErr != nil {
+		standing = Standing{State: lernie.Stopped, Detail: "while no worker was running it"}
+	}
+	for unfenced := runErr != nil && a.fence > 0; unfenced || len(a.mail) > 0; unfenced = false {
+		parked, err := a.assign(ctx, true)
+		if err != nil {
+			standing.Detail += "; then: " + causeOf(err)
+			break
+		}
+		standing.Steps = parked.Steps
+	}
+	return standing
+}
+
+// news holds a worker's request until there is something to tell it. That gets a
+// stop or a message to a running activity at once, and not with a heartbeat.
+func (a *agent) news(ctx workflow.Context, listen Listen) (News, error) {
+	a.fence = max(a.fence, listen.Fence)
+	runs := a.runs
+	over := func() bool { return a.fence > listen.Fence || a.runs > runs }
+	if err := workflow.Await(ctx, func() bool { return over() || len(a.mailBut(listen.Has)) > 0 }); err != nil || ctx.Err() != nil {
+		return News{Stop: &a.stop}, nil
+	}
+	if over() {
+		return News{Over: true}, nil
+	}
+	return News{Mail: a.mailBut(listen.Has)}, nil
+}
+
+// mailBut returns the oldest of the other mail, as much as fits in a payload.
+func (a *agent) mailBut(known []string) (mail []Mail) {
+	size := 0
+	for _, one := range a.mail {
+		if slices.Contains(known, one.ID) {
+			continue
+		}
+		if size += len(one.Text); size > maxBatchedBytes && len(mail) > 0 {
+			break
+		}
+		mail = append(mail, one)
+	}
+	return mail
+}
+
+// end leaves the standing where a list of workflows shows it, and closes the
+// workflow as Temporal's own tools expect.
+func (a *agent) end(ctx workflow.Context, standing Standing) (Standing, error) {
+	if len(a.mail) > 0 {
+		standing.Detail += fmt.Sprintf("; the last %d of its messages did not reach it", len(a.mail))
+	}
+	if err := workflow.UpsertMemo(ctx, map[string]any{outcomeMemo: standing}); err != nil {
+		return standing, err
+	}
+	switch {
+	case standing.State == lernie.Stopped && ctx.Err() != nil:
+		return standing, temporal.NewCanceledError(standing)
+	case standing.State == lernie.Failed:
+		return standing, temporal.NewNonRetryableApplicationError(standing.Detail, string(lernie.Failed), nil, standing)
+	}
+	return standing, nil
+}
+
+func causeOf(err error) string {
+	if failed, ok := errors.AsType[*temporal.ApplicationError](err); ok {
+		return failed.Message()
+	}
+	return err.Error()
+}

@@ -1,0 +1,39 @@
+package lernie
+
+// Line is an agent with the agents that it handed its work to, and their descendants.
+type Line struct {
+	// Roots starts with the agent. Current is the one of them that has the work.
+	Roots       []Status
+	Current     Status
+	Descendants []Status
+	// Head is the agent that runs the given one, if that is a child or a successor.
+	Head string
+}
+
+// LineOf finds an agent's line in a list of agents, oldest first. It is empty if
+// the agent is not there.
+func LineOf(all []Status, id string) (line Line) {
+	byID, member := map[string]Status{}, map[string]bool{}
+	for _, status := range all {
+		byID[status.ID] = status
+		switch {
+		case status.ID == id, status.Parent == "" && member[status.Predecessor]:
+			line.Roots, member[status.ID] = append(line.Roots, status), true
+		case member[status.Parent]:
+			line.Descendants, member[status.ID] = append(line.Descendants, status), true
+		}
+	}
+	for line.Current = byID[id]; byID[line.Current.Successor].ID != ""; {
+		line.Current = byID[line.Current.Successor]
+	}
+	for at := byID[id]; at.ID != ""; {
+		if at.Parent != "" {
+			line.Head, at = at.Parent, byID[at.Parent]
+		} else if byID[at.Predecessor].Successor == at.ID {
+			line.Head, at = at.Predecessor, byID[at.Predecessor]
+		} else {
+			break
+		}
+	}
+	return line
+}

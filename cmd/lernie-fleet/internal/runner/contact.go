@@ -1,0 +1,89 @@
+package runner
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"go.temporal.io/sdk/activity"
+	"go.temporal.io/sdk/client"
+	"go.temporal.io/sdk/temporal"
+
+	"lernie-fleet/internal/fleet"
+)
+
+const (
+	retryPause = time.Second
+	// reasonPatience lets the news of a stop, which has its reason, overtake a
+	// heartbeat's answer.
+	reasonPatience = 500 * time.Millisecond
+)
+
+var (
+	errLeaving = errors.New("its worker is shutting down, and another goes on")
+	errCutOff  = errors.New("its worker cannot reach Temporal, and another goes on")
+	errOver    = errors.New("another worker has taken it over")
+)
+
+// heartbeat beats until the attempt is over, and halts it when Temporal cancels
+// the activity, has given it to another, or cannot be reached.
+func (a *attempt) heartbeat(activityCtx, attemptCtx context.Context) {
+	beats := time.NewTicker(a.Takeover / beatsPerTakeover / 2) // the SDK thins them out
+	defer beats.Stop()
+	for cancelled, leaving := activityCtx.Done(), activity.GetWorkerStopChannel(activityCtx); ; {
+		select {
+		case <-attemptCtx.Done():
+			return
+		case <-beats.C:
+			activity.RecordHeartbeat(activityCtx, a.step.Load())
+			if time.Since(*a.reached.Load()) > a.Takeover {
+				a.halt(errCutOff)
+			}
+		case <-leaving:
+			leaving = nil
+			a.halt(errLeaving)
+		case <-cancelled:
+			cancelled = nil
+			if cause := context.Cause(activityCtx); temporal.IsCanceledError(cause) {
+				pause(a.halted, reasonPatience)
+				a.halt(&stopAsked{})
+			} else {
+				a.halt(fmt.Errorf("its worker has lost it: %w", cause))
+			}
+		}
+	}
+}
+
+// listen passes on what the workflow has to say, until the attempt halts.
+func (a *attempt) listen(runID string, assigned []fleet.Mail) {
+	request := fleet.Listen{Fence: a.fence}
+	for _, mail := range assigned {
+		request.Has = append(request.Has, mail.ID)
+	}
+	for a.halted.Err() == nil {
+		var news fleet.News
+		update, err := a.UpdateWorkflow(a.halted, client.UpdateWorkflowOptions{
+			WorkflowID: a.id, RunID: runID, UpdateName: fleet.NewsUpdate, Args: []any{request}, WaitForStage: client.WorkflowUpdateStageCompleted,
+			UpdateID: fmt.Sprint(a.fence, "-", len(request.Has)), // asking again opens no second one
+		})
+		if err == nil {
+			err = update.Get(a.halted, &news)
+		}
+		switch {
+		case err != nil:
+			pause(a.halted, retryPause) // the heartbeat decides when to give up
+		case news.Over:
+			a.halt(errOver)
+		case news.Stop != nil:
+			a.halt(&stopAsked{*news.Stop})
+		}
+		for _, mail := range news.Mail {
+			select {
+			case a.mail <- mail:
+				request.Has = append(request.Has, mail.ID)
+			case <-a.halted.Done():
+			}
+		}
+	}
+}

@@ -1,0 +1,131 @@
+package runner
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"lernie-fleet/internal/fleet"
+	"lernie-fleet/internal/lernie"
+)
+
+const (
+	// transferPatience bounds a transfer, which may be of a whole project.
+	transferPatience = 10 * time.Minute
+	// childPace is how often a tree is pushed while children run, as a root does
+	// not report their steps.
+	childPace = 2 * time.Second
+)
+
+// resume runs the agent until it ends or the attempt halts.
+func (a *attempt) resume(ctx context.Context, line lernie.Line) error {
+	for _, child := range line.Descendants {
+		if child.State == lernie.Crashed {
+			if err := a.Workspace.Rouse(ctx, child.ID); err != nil {
+				return err
+			}
+		}
+	}
+	events, ended := make(chan lernie.Event), make(chan error, 1)
+	go func() {
+		ended <- a.Workspace.Resume(ctx, line.Current.ID, func(event lernie.Event) { events <- event })
+	}()
+	due, pushed := make(chan struct{}, 1), make(chan struct{})
+	go func() {
+		defer close(pushed)
+		a.pushWhenDue(ctx, due)
+	}()
+	err := a.attend(ctx, events, ended, due)
+	close(due)
+	<-pushed
+	if err != nil {
+		return final(fmt.Errorf("worker %s: %w", a.Name, err))
+	}
+	return nil
+}
+
+// attend follows a run. A stop and mail have to wait until the run holds its lock.
+func (a *attempt) attend(ctx context.Context, events <-chan lernie.Event, ended <-chan error, due chan<- struct{}) error {
+	var (
+		current  string
+		halted   <-chan struct{}
+		mail     <-chan fleet.Mail
+		children = map[string]bool{}
+	)
+	pace := time.NewTicker(childPace)
+	defer pace.Stop()
+	for {
+		push := false
+		select {
+		case err := <-ended:
+			return err
+		case <-pace.C:
+			push = len(children) > 0
+		case one := <-mail:
+			if err := a.leave(ctx, current, one); err != nil {
+				mail = nil // the rest keep their order, and come with the next run
+			}
+		case <-halted:
+			halted, mail = nil, nil
+			a.stop(ctx, current)
+		case event := <-events:
+			switch event.Type {
+			case "agent":
+				current, halted, mail = event.ID, a.halted.Done(), a.mail
+			case "step":
+				a.step.Store(int64(event.Step))
+			case "tool_call": // its commit is durable, and so are the last step's files
+				push = true
+			case "child":
+				if push, children[event.ID] = true, true; event.State != lernie.Running {
+					delete(children, event.ID)
+				}
+			}
+		}
+		if push {
+			select {
+			case due <- struct{}{}:
+			default: // the push that is due takes this step along
+			}
+		}
+	}
+}
+
+func (a *attempt) stop(ctx context.Context, agent string) {
+	cause := context.Cause(a.halted)
+	reason, grace := cause.Error(), ""
+	if asked, ok := errors.AsType[*stopAsked](cause); ok {
+		if reason = asked.Reason; asked.Grace != nil {
+			grace = asked.Grace.String()
+		}
+	}
+	if err := a.Workspace.Stop(ctx, agent, reason, grace); err != nil {
+		a.Log.Error("stop", "agent", a.id, "cause", err.Error())
+	}
+}
+
+// pushWhenDue pushes beside the run, which never waits for it. An agent whose
+// steps cannot be pushed is halted, since they might all be taken again.
+func (a *attempt) pushWhenDue(ctx context.Context, due <-chan struct{}) {
+	for range due {
+		if a.halted.Err() != nil {
+			return
+		}
+		if err := a.pushPatiently(ctx); err != nil {
+			a.halt(fmt.Errorf("its steps cannot be pushed: %w", err))
+		}
+	}
+}
+
+// pushPatiently tries a remote that fails for as long as Temporal would wait for a worker.
+func (a *attempt) pushPatiently(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, transferPatience)
+	defer cancel()
+	for began := time.Now(); ; {
+		err := a.Workspace.Push(ctx, a.fence, a.id)
+		if err == nil || lernie.Refused(err) != "" || time.Since(began) > a.Takeover || !pause(ctx, retryPause) {
+			return err
+		}
+	}
+}

@@ -1,0 +1,106 @@
+// Package runner is a worker: it takes agents from Temporal, runs them with
+// lernie, and keeps the remote up to date.
+package runner
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"go.temporal.io/sdk/activity"
+	"go.temporal.io/sdk/worker"
+	"go.temporal.io/sdk/workflow"
+
+	"lernie-fleet/internal/fleet"
+	"lernie-fleet/internal/lernie"
+)
+
+const (
+	// beatsPerTakeover lets a heartbeat go missing, and the next still be in time.
+	beatsPerTakeover = 3
+	// leavePatience is how long a worker that shuts down has to stop and push its agents.
+	leavePatience = time.Minute
+)
+
+// Worker is one process's share of the fleet.
+type Worker struct {
+	fleet.Fleet
+	fleet.Workflows
+	Workspace lernie.Workspace
+	Name      string
+	// Slots is how many agents it runs at once.
+	Slots int
+	// Keep leaves agents in the workspace when their runs are over.
+	Keep bool
+	Log  *slog.Logger
+
+	// busy holds a channel for each agent in hand, which is closed when it is let go.
+	busy sync.Map
+	// reached is when Temporal last answered.
+	reached atomic.Pointer[time.Time]
+}
+
+// Serve works until ctx is done, and then hands its agents back.
+func (w *Worker) Serve(ctx context.Context) error {
+	w.reached.Store(new(time.Now()))
+	go w.keepInTouch(ctx)
+	fatal := make(chan error, 2)
+	// Each poll that a frozen worker has open swallows an attempt, so it has only one.
+	options := worker.Options{
+		MaxConcurrentActivityExecutionSize: w.Slots, MaxHeartbeatThrottleInterval: w.Takeover / beatsPerTakeover,
+		WorkerStopTimeout: leavePatience, MaxConcurrentActivityTaskPollers: 1, DisableEagerActivities: true,
+		OnFatalError: func(err error) { fatal <- err },
+	}
+	agents := worker.New(w.Client, w.Queue, options)
+	agents.RegisterWorkflowWithOptions(w.Agent, workflow.RegisterOptions{Name: fleet.AgentWorkflow})
+	agents.RegisterWorkflowWithOptions(w.Batch, workflow.RegisterOptions{Name: fleet.BatchWorkflow})
+	options.DisableWorkflowWorker = true
+	chores := worker.New(w.Client, fleet.ChoreQueue(w.Queue), options)
+	for _, poller := range []worker.Worker{chores, agents} {
+		poller.RegisterActivityWithOptions(w.run, activity.RegisterOptions{Name: fleet.RunActivity})
+		if err := poller.Start(); err != nil {
+			return fmt.Errorf("start the worker: %w", err)
+		}
+		defer poller.Stop()
+	}
+	w.Log.Info("ready", "worker", w.Name, "queue", w.Queue, "slots", w.Slots)
+	select {
+	case <-ctx.Done():
+		return nil
+	case err := <-fatal:
+		return err
+	}
+}
+
+// keepInTouch finds out when the worker is cut off, which the SDK keeps from an
+// activity: it only logs the heartbeats that get no answer.
+func (w *Worker) keepInTouch(ctx context.Context) {
+	for pause(ctx, w.Takeover/beatsPerTakeover) {
+		asking, cancel := context.WithTimeout(ctx, w.Takeover)
+		if fleet.CheckNamespace(asking, w.Client) == nil {
+			w.reached.Store(new(time.Now()))
+		}
+		cancel()
+	}
+}
+
+// take waits until an earlier attempt at an agent has ended on this worker.
+func (w *Worker) take(ctx context.Context, id string) (release func(), err error) {
+	for mine := make(chan struct{}); ; {
+		theirs, taken := w.busy.LoadOrStore(id, mine)
+		if !taken {
+			return func() {
+				w.busy.Delete(id)
+				close(mine)
+			}, nil
+		}
+		select {
+		case <-theirs.(chan struct{}):
+		case <-ctx.Done():
+			return nil, context.Cause(ctx)
+		}
+	}
+}

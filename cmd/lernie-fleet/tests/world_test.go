@@ -1,0 +1,204 @@
+// Package tests drives real workers against a real Temporal server and a real
+// bare remote.
+package tests
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"flag"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"lernie-fleet/internal/fleet"
+	"lernie-fleet/internal/rig"
+)
+
+var server *rig.Server // nil if there is no temporal program
+
+func TestMain(m *testing.M) {
+	// These tests mostly wait. The command line is parsed later, and still wins.
+	_ = flag.Set("test.parallel", "8")
+	dir, err := os.MkdirTemp("", "lernie-fleet-")
+	if err == nil {
+		defer os.RemoveAll(dir)
+		server, err = rig.Start(dir)
+	}
+	switch {
+	case err == nil:
+		defer server.Close()
+	case errors.Is(err, rig.ErrNoTemporal):
+		fmt.Println("skipping:", err)
+	default:
+		panic(err)
+	}
+	m.Run()
+}
+
+// world is one test's fleet, and its user's machine, which has no model.
+type world struct {
+	*rig.Fleet
+	t    *testing.T
+	user *rig.Machine
+}
+
+func newWorld(t *testing.T) *world {
+	t.Helper()
+	if server == nil {
+		t.Skip(rig.ErrNoTemporal)
+	}
+	t.Parallel()
+	f, err := server.NewFleet(t.TempDir(), t.Name())
+	check(t, err)
+	w := &world{Fleet: f, t: t}
+	t.Cleanup(func() {
+		f.Model.Close()
+		for _, fault := range f.Model.Faults() {
+			t.Errorf("a history was not valid: %s", fault)
+		}
+	})
+	w.user, err = f.NewMachine("user", false)
+	check(t, err)
+	w.sh("lernie new ws")
+	return w
+}
+
+type worker struct {
+	*rig.Machine
+	cmd *exec.Cmd
+}
+
+// worker starts a worker on a new machine. Nothing of it may outlive it.
+func (w *world) worker(name string, flags ...string) worker {
+	w.t.Helper()
+	machine, err := w.NewMachine(name, true)
+	check(w.t, err)
+	cmd, err := machine.StartWorker(flags...)
+	check(w.t, err)
+	w.t.Cleanup(func() {
+		machine.Signal(syscall.SIGCONT)
+		_ = cmd.Process.Kill()
+		_ = cmd.Wait()
+		if !rig.Until(func() bool { return len(machine.Processes()) == 0 }) {
+			w.t.Errorf("left alive on %s: %v", name, machine.Processes())
+			machine.Signal(syscall.SIGKILL)
+		}
+		if w.t.Failed() {
+			w.t.Logf("worker %s said:\n%s", name, machine.Log())
+		}
+	})
+	return worker{machine, cmd}
+}
+
+// exits runs a command, and returns its trimmed stdout and its stderr.
+func (w *world) exits(status int, cmd *exec.Cmd) (stdout, stderr string) {
+	w.t.Helper()
+	var out, said bytes.Buffer
+	cmd.Stdout, cmd.Stderr, cmd.WaitDelay = &out, &said, time.Second
+	check(w.t, cmd.Start())
+	defer time.AfterFunc(rig.Patience, func() { _ = cmd.Process.Kill() }).Stop()
+	if _ = cmd.Wait(); cmd.ProcessState.ExitCode() != status {
+		w.t.Fatalf("%.300q exited %d, want %d\nstdout: %s\nstderr: %s", cmd.Args[1:], cmd.ProcessState.ExitCode(), status, &out, &said)
+	}
+	return strings.TrimSpace(out.String()), said.String()
+}
+
+// ok runs lernie-fleet as the user.
+func (w *world) ok(args ...string) string {
+	w.t.Helper()
+	stdout, _ := w.exits(0, w.user.Fleet(args...))
+	return stdout
+}
+
+// fails runs lernie-fleet, which must say the parts in one line.
+func (w *world) fails(status int, args []string, parts ...string) {
+	w.t.Helper()
+	_, stderr := w.exits(status, w.user.Fleet(args...))
+	equal(w.t, "the number of lines in "+stderr, strings.Count(stderr, "\n"), 1)
+	contains(w.t, stderr, parts...)
+}
+
+func (w *world) sh(script string) string {
+	w.t.Helper()
+	stdout, _ := w.exits(0, w.user.Shell(script))
+	return stdout
+}
+
+func (w *world) write(name, content string) {
+	w.t.Helper()
+	check(w.t, os.WriteFile(filepath.Join(w.user.Dir, name), []byte(content), 0o700))
+}
+
+// onRemote runs git on the remote.
+func (w *world) onRemote(args string) string {
+	w.t.Helper()
+	return w.sh("git -C " + w.Remote + " " + args)
+}
+
+func (w *world) until(what string, happened func() bool) {
+	w.t.Helper()
+	if !rig.Until(happened) {
+		w.t.Fatalf("gave up waiting for %s", what)
+	}
+}
+
+// pushed waits until the last commit on the remote has the words in its subject.
+func (w *world) pushed(id, words string) {
+	w.t.Helper()
+	w.until("a push of "+words, func() bool { return strings.Contains(w.onRemote("log -1 --format=%s agents/"+id), words) })
+}
+
+// listed waits until ls shows one agent, in a state.
+func (w *world) listed(state string) (agent fleet.Standing) {
+	w.t.Helper()
+	w.until("ls to show "+state, func() bool {
+		time.Sleep(100 * time.Millisecond)
+		for _, agent = range parse[[]fleet.Standing](w.t, w.ok("ls", "--json")) {
+			return string(agent.State) == state
+		}
+		return false
+	})
+	return agent
+}
+
+// gate returns a command that blocks until the user makes a file of this name.
+func (w *world) gate(name string) string {
+	return "until [ -e " + filepath.Join(w.user.Dir, name) + " ]; do sleep 0.05; done"
+}
+
+func check(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func equal[T comparable](t *testing.T, what string, got, want T) {
+	t.Helper()
+	if got != want {
+		t.Fatalf("%s is %#v, want %#v", what, got, want)
+	}
+}
+
+func contains(t *testing.T, got string, parts ...string) {
+	t.Helper()
+	for _, part := range parts {
+		if !strings.Contains(got, part) {
+			t.Fatalf("%q is missing from:\n%.4000s", part, got)
+		}
+	}
+}
+
+func parse[T any](t *testing.T, encoded string) (value T) {
+	t.Helper()
+	if err := json.Unmarshal([]byte(encoded), &value); err != nil {
+		t.Fatalf("%v in:\n%.4000s", err, encoded)
+	}
+	return value
+}
