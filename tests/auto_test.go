@@ -3,6 +3,7 @@ package tests
 import (
 	"net/http"
 	"net/http/httptest"
+	"slices"
 	"sync/atomic"
 	"syscall"
 	"testing"
@@ -20,7 +21,7 @@ func TestAStopDuringTheProbeLeavesAutoOpen(t *testing.T) {
 	}))
 	defer silent.Close()
 	closed := w.Env
-	w.Env = append(closed[:len(closed):len(closed)], "OLLAMA_HOST="+silent.URL)
+	w.Env = slices.Concat(closed, []string{"OLLAMA_HOST=" + silent.URL})
 	run := w.start("prompt", "ws", "never mind")
 	w.until("the probe", asked.Load)
 	run.signal(syscall.SIGTERM)

@@ -242,6 +242,7 @@ func TestAKillAtEachStageOfAHandoff(t *testing.T) {
 			close(verified)
 			w.awaitState(source, schemas.Archived)
 			front.signal(syscall.SIGKILL)
+			contains(w.t, w.ok("scan", "ws").stdout, "crashed: "+w.status("@").ID)
 		}, true},
 		"taken over": {relayRace{goOn: stall}, 5, func(w *world, front *command, _ string) {
 			w.killBoth(front.cmd.Process.Pid, w.executor(w.status("@").ID))

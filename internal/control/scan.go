@@ -47,6 +47,9 @@ func Scan(ws *workspace.Workspace, resume bool) (Scanned, error) {
 			if now, err := Status(ws, status.ID); err == nil {
 				status = now
 			}
+			if handoff.Stranded(ws, status.ID) {
+				status.State = schemas.Crashed
+			}
 		}
 		// A child may have died between its outcome and its result.
 		if status.State == schemas.Crashed || status.State != schemas.Running && status.Parent != "" {

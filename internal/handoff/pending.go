@@ -73,6 +73,16 @@ func Pending(agent family.Member) bool {
 	return err == nil
 }
 
+// Stranded reports whether a successor has the work, but was never started on it.
+func Stranded(ws *workspace.Workspace, id string) bool {
+	heir, err := family.Read(ws, id)
+	if err != nil || !Pending(heir) || ws.Running(id) {
+		return false
+	}
+	from, err := family.Read(ws, heir.Agent.Predecessor)
+	return err == nil && handedTo(from, id)
+}
+
 // Tidy archives a successor whose source died before the handoff was complete.
 func Tidy(ws *workspace.Workspace, id string) error {
 	heir, err := family.Read(ws, id)

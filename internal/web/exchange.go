@@ -16,11 +16,7 @@ import (
 	"lernie/internal/text"
 )
 
-const (
-	maxBodyBytes = 8 << 20
-	// discardPatience bounds the reading of a body that was refused.
-	discardPatience = 5 * time.Second
-)
+const maxBodyBytes = 8 << 20
 
 // refusal is an error that is the client's to mend.
 type refusal struct {
@@ -71,7 +67,7 @@ func (h handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 func discardBody(w http.ResponseWriter, r *http.Request) func() {
 	connection := http.NewResponseController(w)
 	w.Header().Set("Connection", "close")
-	err := errors.Join(connection.EnableFullDuplex(), connection.SetReadDeadline(time.Now().Add(discardPatience)))
+	err := errors.Join(connection.EnableFullDuplex(), connection.SetReadDeadline(time.Now().Add(clientPatience)))
 	return func() {
 		if err == nil && connection.Flush() == nil {
 			_, _ = io.Copy(io.Discard, r.Body) // the connection closes however this ends
