@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"log/slog"
 	"strings"
+	"syscall"
 	"testing"
 
 	"go.temporal.io/sdk/client"
@@ -180,4 +181,19 @@ func TestBadInputSubmitsNothing(t *testing.T) {
 		w.fails(1, args, "is not in the fleet")
 	}
 	equal(t, "what was submitted", w.ok("ls", "--json")+w.sh("lernie ls ws --json")+w.onRemote("for-each-ref"), "[][]")
+}
+
+func TestAStopKeepsItsReasonWhenBothComeAtOnce(t *testing.T) {
+	w := newWorld(t)
+	a := w.worker("a")
+	id := w.ok("submit", "ws", "do: sleep 306")
+	w.until("the tool", func() bool { return a.Runs("sleep 306") })
+	// A first signal takes up the frozen worker's workflow task, so the next has both.
+	check(t, a.cmd.Process.Signal(syscall.SIGSTOP))
+	f := fleet.Fleet{Client: w.temporal()}
+	check(t, f.SignalWorkflow(t.Context(), id, "", "mail", " "))
+	_, err := f.Stop(t.Context(), id, fleet.Stop{Reason: "at once"})
+	check(t, err)
+	check(t, a.cmd.Process.Signal(syscall.SIGCONT))
+	w.fails(5, []string{"wait", "ws", id}, "reason: at once")
 }

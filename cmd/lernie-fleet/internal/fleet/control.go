@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"go.temporal.io/api/serviceerror"
+	"go.temporal.io/api/workflowservice/v1"
 	"go.temporal.io/sdk/client"
 	"go.temporal.io/sdk/temporal"
 
@@ -17,6 +18,14 @@ import (
 type Fleet struct {
 	client.Client
 	Queue string
+}
+
+func (f Fleet) describe(ctx context.Context, id string) (*workflowservice.DescribeWorkflowExecutionResponse, error) {
+	described, err := f.DescribeWorkflow(ctx, id, "")
+	if err != nil {
+		return nil, err
+	}
+	return described.RawResponse, nil
 }
 
 func isNotFound(err error) bool {
@@ -43,7 +52,7 @@ func Resolve(ctx context.Context, ws lernie.Workspace, word string) (string, err
 // Send signals a message to an agent, and starts its workflow again if that has ended.
 func (f Fleet) Send(ctx context.Context, ws lernie.Workspace, id, text string) error {
 	options := client.StartWorkflowOptions{TaskQueue: f.Queue}
-	described, err := f.DescribeWorkflowExecution(ctx, id, "")
+	described, err := f.describe(ctx, id)
 	if info := described.GetWorkflowExecutionInfo(); err == nil {
 		options.TaskQueue, options.Memo = info.GetTaskQueue(), map[string]any{nameMemo: listed(info).Name}
 	} else if isNotFound(err) {
@@ -84,14 +93,14 @@ func (f Fleet) Wait(ctx context.Context, id string) (standing Standing, err erro
 	} else if failed, ok := errors.AsType[*temporal.ApplicationError](err); err != nil && (!ok || failed.Details(&standing) != nil) {
 		standing = Standing{State: lernie.Failed, Detail: errors.Unwrap(err).Error()}
 	}
-	described, err := f.DescribeWorkflowExecution(ctx, id, "")
+	described, err := f.describe(ctx, id)
 	standing.ID, standing.Name = id, listed(described.GetWorkflowExecutionInfo()).Name
 	return standing, err
 }
 
 // CheckNamespace refuses a namespace that cannot be used, before any work is begun.
 func CheckNamespace(ctx context.Context, temporal client.Client) error {
-	if _, err := temporal.DescribeWorkflowExecution(ctx, "none", ""); err != nil && !isNotFound(err) {
+	if _, err := temporal.DescribeWorkflow(ctx, "none", ""); err != nil && !isNotFound(err) {
 		return fmt.Errorf("use Temporal's namespace: %s; check --namespace and the TEMPORAL_* variables", strings.TrimSuffix(err.Error(), "."))
 	}
 	return nil

@@ -56,7 +56,7 @@ func (f Fleet) lookCloser(ctx context.Context, standing *Standing) error {
 	if standing.State != Queued {
 		return nil
 	}
-	described, err := f.DescribeWorkflowExecution(ctx, standing.ID, "")
+	described, err := f.describe(ctx, standing.ID)
 	if err != nil {
 		return about(standing.ID, err)
 	}

@@ -45,8 +45,7 @@ func (w Workflows) Agent(ctx workflow.Context, carried []Mail) (Standing, error)
 		return Standing{}, err
 	}
 	calm, _ := workflow.NewDisconnectedContext(ctx)
-	workflow.Go(calm, a.receive)
-	_ = workflow.Await(calm, func() bool { return drained(calm) }) // calm is never cancelled
+	a.collect(ctx)
 	for {
 		standing, err := a.assign(ctx, false)
 		if ctx.Err() != nil || standing.State == lernie.Stopped {
@@ -65,23 +64,19 @@ func (w Workflows) Agent(ctx workflow.Context, carried []Mail) (Standing, error)
 	}
 }
 
-func drained(ctx workflow.Context) bool {
-	return workflow.GetSignalChannel(ctx, mailSignal).Len()+workflow.GetSignalChannel(ctx, stopSignal).Len() == 0
-}
-
-func (a *agent) receive(ctx workflow.Context) {
-	selector := workflow.NewSelector(ctx)
-	selector.AddReceive(workflow.GetSignalChannel(ctx, stopSignal), func(signals workflow.ReceiveChannel, _ bool) { signals.ReceiveAsync(&a.stop) })
-	selector.AddReceive(workflow.GetSignalChannel(ctx, mailSignal), func(signals workflow.ReceiveChannel, _ bool) {
+// collect takes in the signals. Whoever decides by them calls it first, as the
+// order in which a workflow's goroutines wake is not that of the events.
+func (a *agent) collect(ctx workflow.Context) {
+	for stops := workflow.GetSignalChannel(ctx, stopSignal); stops.Len() > 0; {
+		stops.ReceiveAsync(&a.stop)
+	}
+	for mail := workflow.GetSignalChannel(ctx, mailSignal); mail.Len() > 0; {
 		var text string
-		if signals.ReceiveAsync(&text) && strings.TrimSpace(text) != "" {
+		if mail.ReceiveAsync(&text) && strings.TrimSpace(text) != "" {
 			// Ids sort as lernie's own do, which is the order of delivery.
 			a.count++
 			a.mail = append(a.mail, Mail{fmt.Sprintf("%s-%08x", workflow.Now(ctx).UTC().Format("20060102T150405.000000000Z"), a.count), text})
 		}
-	})
-	for {
-		selector.Select(ctx)
 	}
 }
 
@@ -99,7 +94,8 @@ func (a *agent) assign(ctx workflow.Context, park bool) (Standing, error) {
 	err := workflow.ExecuteActivity(workflow.WithActivityOptions(ctx, options), RunActivity, Assignment{a.mailBut(nil), park}).Get(ctx, &result)
 	a.runs++
 	calm, _ := workflow.NewDisconnectedContext(ctx)
-	_ = workflow.Await(calm, func() bool { return drained(calm) && workflow.AllHandlersFinished(calm) })
+	_ = workflow.Await(calm, func() bool { return workflow.AllHandlersFinished(calm) }) // calm is never cancelled
+	a.collect(ctx)
 	a.mail = slices.DeleteFunc(a.mail, func(mail Mail) bool { return slices.Contains(result.Taken, mail.ID) })
 	return result.Standing, err
 }
@@ -125,15 +121,19 @@ func (a *agent) park(ctx workflow.Context, standing Standing, runErr error) Stan
 // stop or a message to a running activity at once, and not with a heartbeat.
 func (a *agent) news(ctx workflow.Context, listen Listen) (News, error) {
 	a.fence = max(a.fence, listen.Fence)
-	runs := a.runs
-	over := func() bool { return a.fence > listen.Fence || a.runs > runs }
-	if err := workflow.Await(ctx, func() bool { return over() || len(a.mailBut(listen.Has)) > 0 }); err != nil || ctx.Err() != nil {
-		return News{Stop: &a.stop}, nil
+	for runs, signals := a.runs, workflow.GetSignalChannel(ctx, mailSignal); ; {
+		over := func() bool { return a.fence > listen.Fence || a.runs > runs }
+		switch a.collect(ctx); {
+		case ctx.Err() != nil:
+			return News{Stop: &a.stop}, nil
+		case over():
+			return News{Over: true}, nil
+		case len(a.mailBut(listen.Has)) > 0:
+			return News{Mail: a.mailBut(listen.Has)}, nil
+		}
+		count := a.count
+		_ = workflow.Await(ctx, func() bool { return over() || signals.Len() > 0 || a.count > count }) // a cancellation is news too
 	}
-	if over() {
-		return News{Over: true}, nil
-	}
-	return News{Mail: a.mailBut(listen.Has)}, nil
 }
 
 // mailBut returns the oldest of the other mail, as much as fits in a payload.

@@ -27,12 +27,13 @@ func LineOf(all []Status, id string) (line Line) {
 		line.Current = byID[line.Current.Successor]
 	}
 	for at := byID[id]; at.ID != ""; {
-		if at.Parent != "" {
+		switch {
+		case at.Parent != "":
 			line.Head, at = at.Parent, byID[at.Parent]
-		} else if byID[at.Predecessor].Successor == at.ID {
+		case byID[at.Predecessor].Successor == at.ID:
 			line.Head, at = at.Predecessor, byID[at.Predecessor]
-		} else {
-			break
+		default:
+			return line
 		}
 	}
 	return line

@@ -17,7 +17,7 @@ const (
 	retryPause = time.Second
 	// reasonPatience lets the news of a stop, which has its reason, overtake a
 	// heartbeat's answer.
-	reasonPatience = 500 * time.Millisecond
+	reasonPatience = 2 * time.Second
 )
 
 var (

@@ -93,9 +93,9 @@ func (l *lab) stop() {
 		id := output(l.user.Fleet("submit", "ws", "do: sleep 300"))
 		until(sleeping)
 		began := time.Now()
-		output(l.user.Fleet("stop", "ws", id))
-		if times = append(times, time.Since(began)); sleeping() {
-			panic("a tool survived a stop")
+		said := output(l.user.Fleet("stop", "ws", id, "--reason", "enough"))
+		if times = append(times, time.Since(began)); sleeping() || !strings.HasSuffix(said, "reason: enough") {
+			panic("a stop left a tool alive, or lost its reason: " + said)
 		}
 	}
 	report("stop, until it is pushed: median, worst", ms(median(times))+", "+ms(slices.Max(times)), "2 s")
