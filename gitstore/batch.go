@@ -5,11 +5,8 @@ import (
 	"compress/zlib"
 	"crypto/sha1"
 	"encoding/binary"
-	"errors"
 	"fmt"
 	"hash/adler32"
-	"io/fs"
-	"maps"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
@@ -108,25 +105,11 @@ func (b *Batch) stage(dest string, data []byte, mode uint32) (temp string) {
 // object that exists is whole. The batch is then empty, and can be used again.
 func (b *Batch) Flush() error {
 	b.stageHeld()
-	switch {
-	case b.err != nil || len(b.staged) == 0:
-	case len(b.staged) > len(b.open):
-		b.err = syncFileSystem(b.open[0])
-	case b.store.ordered():
-		b.err = syncFiles(b.open)
-	default:
-		b.err = syncEach(b.open, syncFile)
+	if b.err == nil && len(b.staged) > 0 {
+		b.err = b.install()
 	}
 	for _, fd := range b.open {
 		closeFile(fd)
-	}
-	for _, file := range b.staged {
-		if b.err == nil && file.dest != "" {
-			b.err = rename(file.temp, file.dest)
-		}
-	}
-	if b.err == nil && len(b.staged) > 0 && !b.store.ordered() {
-		b.err = b.syncNames()
 	}
 	err := b.err
 	if err != nil {
@@ -139,22 +122,26 @@ func (b *Batch) Flush() error {
 	return err
 }
 
-// syncNames is for a file system on which the sync of a ref's folder does not
-// carry the renames that came before it.
-func (b *Batch) syncNames() error {
-	folders := map[string]bool{b.store.dir + "/objects": true}
-	for _, file := range b.staged {
-		if file.dest != "" {
-			folders[filepath.Dir(file.dest)] = true
-		}
+func (b *Batch) install() error {
+	way := b.store.syncWay().now()
+	if len(b.staged) > len(b.open) {
+		way = wholeSystem
 	}
-	return syncEach(slices.Collect(maps.Keys(folders)), func(folder string) error {
-		// A folder is gone once git has packed its objects, durably.
-		if err := syncDir(folder); !errors.Is(err, fs.ErrNotExist) {
+	if err := way.syncFiles(b.open); err != nil {
+		return err
+	}
+	folders := []string{b.store.dir + "/objects"}
+	for _, file := range b.staged {
+		if file.dest == "" {
+			continue
+		}
+		if err := rename(file.temp, file.dest); err != nil {
 			return err
 		}
-		return nil
-	})
+		folders = append(folders, filepath.Dir(file.dest))
+	}
+	slices.Sort(folders)
+	return way.syncNames(b.open[0], slices.Compact(folders))
 }
 
 var deflaters = sync.Pool{New: func() any {

@@ -2,13 +2,11 @@ package gitstore
 
 import (
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
 
-	"golang.org/x/sync/errgroup"
 	"golang.org/x/sys/unix"
 )
 
@@ -59,67 +57,6 @@ func createFile(path string, data []byte, mode uint32) (int, error) {
 }
 
 func closeFile(fd int) { _ = unix.Close(fd) }
-
-// keepsOrder reports whether dir is on a file system with one ordered journal, in
-// which any sync carries every earlier rename. On btrfs, and on ext4 with no
-// journal, a sync carries only its own file; an overlay may have anything beneath it.
-func keepsOrder(dir string) bool {
-	var system unix.Statfs_t
-	return unix.Statfs(dir, &system) == nil &&
-		(system.Type == unix.EXT4_SUPER_MAGIC && hasJournal(dir) || system.Type == unix.XFS_SUPER_MAGIC || system.Type == unix.TMPFS_MAGIC)
-}
-
-// hasJournal is true of an ext4 unless the kernel says otherwise.
-func hasJournal(dir string) bool {
-	var stat unix.Stat_t
-	if unix.Stat(dir, &stat) != nil {
-		return true
-	}
-	device, _ := os.Readlink(fmt.Sprintf("/sys/dev/block/%d:%d", unix.Major(stat.Dev), unix.Minor(stat.Dev)))
-	task, _ := readFile("/sys/fs/ext4/" + filepath.Base(device) + "/journal_task")
-	return string(task) != "<none>\n"
-}
-
-// syncEach syncs side by side, which lets the disk serve several with one flush.
-func syncEach[T any](files []T, sync func(T) error) error {
-	var syncs errgroup.Group
-	syncs.SetLimit(16)
-	for _, file := range files {
-		syncs.Go(func() error { return sync(file) })
-	}
-	return syncs.Wait()
-}
-
-func syncFile(fd int) error { return unix.Fsync(fd) }
-
-// syncFiles makes files durable behind one barrier, as git's batch mode does:
-// all of them are written out, then one fsync commits the file system's
-// journal and empties the disk's cache.
-func syncFiles(fds []int) error {
-	const wait = unix.SYNC_FILE_RANGE_WAIT_BEFORE | unix.SYNC_FILE_RANGE_WRITE | unix.SYNC_FILE_RANGE_WAIT_AFTER
-	for _, fd := range fds {
-		_ = unix.SyncFileRange(fd, 0, 0, unix.SYNC_FILE_RANGE_WRITE) // the wait below reports errors
-	}
-	for _, fd := range fds {
-		if unix.SyncFileRange(fd, 0, 0, wait) != nil {
-			if err := unix.Fsync(fd); err != nil {
-				return err
-			}
-		}
-	}
-	return unix.Fsync(fds[len(fds)-1])
-}
-
-func syncFileSystem(fd int) error { return unix.Syncfs(fd) }
-
-func syncDir(dir string) error {
-	fd, err := unix.Open(dir, unix.O_RDONLY|unix.O_DIRECTORY|unix.O_CLOEXEC, 0)
-	if err != nil {
-		return pathError("open", dir, err)
-	}
-	defer unix.Close(fd)
-	return pathError("sync", dir, unix.Fsync(fd))
-}
 
 // withParent runs op, making path's folder if it is missing. It may have to do
 // so again, because git prunes empty folders.

@@ -23,11 +23,9 @@ type Hash = plumbing.Hash
 
 // Store is a bare repository. It is safe for concurrent use.
 type Store struct {
-	dir   string
-	packs packs
-	// ordered says whether the file system makes changes durable in the order in
-	// which they were made.
-	ordered func() bool
+	dir     string
+	packs   packs
+	syncWay func() syncWay
 	// lender has the objects that this repository lacks, if it borrows any.
 	lender *Store
 }
@@ -49,7 +47,7 @@ func Init(dir, head string) (*Store, error) {
 
 // Open returns the repository at dir, without touching the disk.
 func Open(dir string) *Store {
-	return &Store{dir: dir, packs: packs{dir: dir + "/objects/pack"}, ordered: sync.OnceValue(func() bool { return keepsOrder(dir) })}
+	return &Store{dir: dir, packs: packs{dir: dir + "/objects/pack"}, syncWay: sync.OnceValue(func() syncWay { return syncWayOf(dir) })}
 }
 
 // Borrow returns the repository as one that also reads another's objects.

@@ -17,7 +17,11 @@ func Holder(dir string) (int, error) {
 	if err := unix.Stat(dir, &stat); err != nil {
 		return 0, &os.PathError{Op: "stat", Path: dir, Err: err}
 	}
-	// /proc/locks is quick, but skips lines when locks change during the read.
+	if pid := signer(dir); pid > 0 && HeldBy(dir, pid) {
+		return pid, nil
+	}
+	// /proc/locks costs the kernel a grace period of some 15 ms, and skips lines
+	// when locks change during the read.
 	table, _ := os.ReadFile("/proc/locks")
 	for line := range strings.Lines(string(table)) {
 		if pid := exclusiveOwner(line, stat.Ino); pid > 0 && HeldBy(dir, pid) {
@@ -43,6 +47,31 @@ func Holder(dir string) (int, error) {
 		return 0, nil
 	}
 	return 0, fmt.Errorf("%s is locked by a process that is hidden from this one; run this as its user, in its container", dir)
+}
+
+// sign locks the byte of the directory whose offset is this process's id. Anyone can
+// ask the kernel for that range, and it goes when the process does. It is only a hint.
+func sign(dir string) *os.File {
+	file, err := os.Open(dir)
+	if err != nil {
+		return nil
+	}
+	_ = unix.FcntlFlock(file.Fd(), unix.F_OFD_SETLK, &unix.Flock_t{Type: unix.F_RDLCK, Start: int64(os.Getpid()), Len: 1})
+	return file
+}
+
+// signer returns 0 if nobody has signed.
+func signer(dir string) int {
+	file, err := os.Open(dir)
+	if err != nil {
+		return 0
+	}
+	defer file.Close()
+	probe := unix.Flock_t{Type: unix.F_WRLCK}
+	if unix.FcntlFlock(file.Fd(), unix.F_OFD_GETLK, &probe) != nil || probe.Type == unix.F_UNLCK {
+		return 0
+	}
+	return int(probe.Start)
 }
 
 // HeldBy reports whether a process holds the lock exclusively, as opposed to

@@ -18,15 +18,27 @@ import (
 var ErrHeld = errors.New("the lock is held")
 
 // Lock is a held lock.
-type Lock struct{ flock *flock.Flock }
+type Lock struct {
+	flock *flock.Flock
+	// signature, if set, holds the lock that tells who the holder is.
+	signature *os.File
+}
 
 func open(dir string) *Lock {
-	return &Lock{flock.New(dir, flock.SetFlag(os.O_RDONLY|unix.O_DIRECTORY))}
+	return &Lock{flock: flock.New(dir, flock.SetFlag(os.O_RDONLY|unix.O_DIRECTORY))}
 }
 
 // Take takes the lock exclusively, or returns ErrHeld. It waits out shared
 // holders. Callers must take turns, or one may wait out another's whole run.
 func Take(dir string) (*Lock, error) {
+	lock, err := take(dir)
+	if err == nil {
+		lock.signature = sign(dir)
+	}
+	return lock, err
+}
+
+func take(dir string) (*Lock, error) {
 	lock := open(dir)
 	if taken, err := lock.flock.TryLock(); taken || err != nil {
 		return lock, err
@@ -74,4 +86,7 @@ func Held(dir string) bool {
 // descriptor, and would otherwise keep the lock.
 func (l *Lock) Release() {
 	_ = l.flock.Unlock() // fails only on a closed descriptor, which holds no lock
+	if l.signature != nil {
+		l.signature.Close()
+	}
 }
