@@ -91,9 +91,7 @@ func (r *run) canRun(name string) bool {
 func (r *run) record(call transcript.Call, result tool.Result) error {
 	saveErr := r.last.save(r.ws.RunDir(r.id), call, result)
 	r.log.AddResult(result.Content, result.IsError)
-	if r.halt.asked.Err() == nil { // or else the outcome follows at once
-		r.log.Publish()
-	}
+	r.log.Publish()
 	r.reportResult(call, result)
 	if saveErr != nil {
 		return r.log.Sync()

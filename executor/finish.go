@@ -25,10 +25,7 @@ func (r *run) work() schemas.Outcome {
 			}
 		}
 		r.closeAsk(string(outcome.State))
-		// With nothing to wait for, the outcome's sync can serve every commit.
-		if supervise.HasChildren() || r.files.chore != nil {
-			r.log.Publish()
-		}
+		r.log.Publish() // the sweep may take a while
 		r.endFeatures()
 		r.quietFiles()
 		if err := cmp.Or(r.halt.sweep(), r.closeFiles()); err != nil {
@@ -77,10 +74,9 @@ func (r *run) commitOutcome(outcome schemas.Outcome) schemas.Outcome {
 	if r.log.Outcome == nil || r.log.Outcome.State != outcome.State {
 		r.log.End(outcome)
 	}
-	r.log.Publish()
-	r.log.SaveGlance() // while the disk is at work
 	err := r.log.Sync()
 	if err == nil {
+		r.log.SaveGlance()
 		return outcome
 	}
 	// The branch is at its last good commit, and a small one may still fit. If

@@ -2,6 +2,7 @@ package gitstore
 
 import (
 	"bytes"
+	"cmp"
 	"compress/zlib"
 	"crypto/sha1"
 	"encoding/binary"
@@ -69,6 +70,12 @@ func (b *Batch) add(kind plumbing.ObjectType, data []byte) Hash {
 		}
 	}
 	return hash
+}
+
+// absorb takes over all that another batch has.
+func (b *Batch) absorb(other *Batch) {
+	b.held, b.heldBytes = slices.Concat(other.held, b.held), other.heldBytes+b.heldBytes
+	b.staged, b.open, b.err = slices.Concat(other.staged, b.staged), slices.Concat(other.open, b.open), cmp.Or(other.err, b.err)
 }
 
 func (b *Batch) stageHeld() {

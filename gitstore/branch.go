@@ -1,8 +1,10 @@
 package gitstore
 
 import (
+	"cmp"
 	"os"
 	"sync/atomic"
+	"time"
 
 	"github.com/go-git/go-git/v5/plumbing/filemode"
 )
@@ -20,10 +22,17 @@ type Branch struct {
 	last  *publication
 }
 
+// gatherTime is how long Publish holds commits back, so that those which follow at
+// once share their syncs.
+const gatherTime = 5 * time.Millisecond
+
 // publication is one move of the ref. Several may write their objects at once,
 // but each waits for the one before it to finish before it moves the ref.
 type publication struct {
-	tip        Hash
+	tip      Hash
+	previous *publication
+	// batch goes to whoever comes first: the one who writes it, or the next publication.
+	batch      atomic.Pointer[Batch]
 	overtaken  atomic.Bool
 	done       chan struct{}
 	onDisk     Hash // the ref's value once done
@@ -63,18 +72,20 @@ func (b *Branch) Commit(message string) {
 	b.tip = b.batch.Commit(b.tree.Write(b.batch), b.tip, message)
 }
 
-// Publish starts to take the commits so far to the disk, and does not wait.
+// Publish has the commits so far taken to the disk soon, and does not wait.
 func (b *Branch) Publish() {
-	if publish := b.nextPublication(); publish != nil {
-		go publish()
+	if b.tip != b.last.tip {
+		next := b.nextPublication()
+		time.AfterFunc(gatherTime, func() { b.write(next) })
 	}
 }
 
 // Sync returns once the ref durably names the last commit.
 func (b *Branch) Sync() error {
-	if publish := b.nextPublication(); publish != nil {
-		publish()
+	if b.tip != b.last.tip {
+		b.nextPublication()
 	}
+	b.write(b.last)
 	<-b.last.done
 	if b.last.err == nil && !b.last.dirIsSaved {
 		b.last.dirIsSaved, b.last.err = true, b.store.syncRef(b.name)
@@ -82,29 +93,36 @@ func (b *Branch) Sync() error {
 	return b.last.err
 }
 
-// nextPublication returns the work of publishing, or nil if nothing is new.
-func (b *Branch) nextPublication() func() {
-	if b.tip == b.last.tip {
-		return nil
+// nextPublication takes the place of the last one, if that has not begun.
+func (b *Branch) nextPublication() *publication {
+	next := &publication{tip: b.tip, previous: b.last, done: make(chan struct{})}
+	if waiting := b.last.batch.Swap(nil); waiting != nil {
+		b.batch.absorb(waiting)
+		next.previous = b.last.previous
 	}
-	batch, previous, next := b.batch, b.last, &publication{tip: b.tip, done: make(chan struct{})}
+	next.previous.overtaken.Store(true)
+	next.batch.Store(b.batch)
 	b.batch, b.last = b.store.NewBatch(), next
-	previous.overtaken.Store(true)
-	return func() {
-		defer close(next.done)
-		value, err := batch.flushWithRef(next.tip)
-		<-previous.done
-		next.onDisk, next.err = previous.onDisk, previous.err
-		if next.err == nil {
-			next.err = err
-		}
-		if next.err != nil || next.overtaken.Load() {
-			_ = os.Remove(value) // a later move covers this one, or none may follow
-			return
-		}
-		if next.err = b.store.installRef(b.name, next.onDisk, value); next.err == nil {
-			next.onDisk = next.tip
-		}
+	return next
+}
+
+// write carries out a publication, unless somebody else has its batch.
+func (b *Branch) write(next *publication) {
+	batch := next.batch.Swap(nil)
+	if batch == nil {
+		return
+	}
+	defer close(next.done)
+	value, err := batch.flushWithRef(next.tip)
+	previous := next.previous
+	<-previous.done
+	next.previous, next.onDisk, next.err = nil, previous.onDisk, cmp.Or(previous.err, err)
+	if next.err != nil || next.overtaken.Load() {
+		_ = os.Remove(value) // a later move covers this one, or none may follow
+		return
+	}
+	if next.err = b.store.installRef(b.name, next.onDisk, value); next.err == nil {
+		next.onDisk = next.tip
 	}
 }
 

@@ -124,7 +124,7 @@ func (w *Writer) End(outcome schemas.Outcome) {
 // Reopen commits that a new run is open.
 func (w *Writer) Reopen() { w.commit(KindResume, "resume") }
 
-// Publish starts to take the commits to the disk, and does not wait.
+// Publish has the commits taken to the disk soon, and does not wait.
 func (w *Writer) Publish() {
 	if w.err == nil {
 		w.branch.Publish()
