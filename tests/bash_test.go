@@ -5,7 +5,6 @@ import (
 	"os"
 	"regexp"
 	"strings"
-	"syscall"
 	"testing"
 
 	"lernie/tests/mock"
@@ -74,14 +73,15 @@ func TestAFloodOfOutputIsBounded(t *testing.T) {
 	t.Parallel()
 	const total = 1_000_000_000
 	w := newWorld(t, mock.Turns(
-		mock.Bash(fmt.Sprintf("echo first; dd if=/dev/zero bs=1000000 count=%d status=none; echo last", total/1_000_000), "head -c 100000 /dev/urandom", "yes € | head -c 100000"),
+		mock.Bash(fmt.Sprintf("echo first; dd if=/dev/zero bs=1000000 count=%d status=none; echo last", total/1_000_000), "head -c 100000 /dev/urandom", "yes € | head -c 100000",
+			`awk '/^VmHWM:/ { print $2 }' /proc/$PPID/status`),
 		mock.Say("ok")))
-	run := w.start("prompt", "ws", "go")
-	run.exits(0)
-	if peak := run.cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss << 10; peak > total/3 {
-		t.Errorf("the run took %d bytes of memory", peak)
-	}
+	w.ok("prompt", "ws", "go")
 	results := w.lastRequest().Results()
+	// What wait reports would count the peak of the test that forked it.
+	if peak := parse[int](t, results[3].Text) << 10; peak > total/3 {
+		t.Errorf("the executor took %d bytes of memory", peak)
+	}
 	for _, result := range results {
 		if len(result.Text) > 32768+500 {
 			t.Errorf("a result has %d bytes", len(result.Text))

@@ -136,6 +136,7 @@ func TestAllThatIsPrintedOrStoredFitsItsSchema(t *testing.T) {
 	s.steeringVerbs(w)
 	s.handoffVerbs(w)
 	s.learningVerbs(w)
+	s.travellingVerbs(w)
 	s.stored(w)
 	s.printed(w, 0, "delete", w.ws, "failed")
 	s.printed(w, 0, "gc", w.ws, "--checkouts")
@@ -269,4 +270,14 @@ func TestTheManualsYAMLFitsTheSchemas(t *testing.T) {
 		}
 	}
 	equal(t, "the number of kinds of file that the pages show", len(s.used), 3)
+}
+
+func (s schemaSet) travellingVerbs(w *world) {
+	s.t.Helper()
+	remote := w.path("remote.git")
+	s.printed(w, 1, "push", w.ws, remote, "done")
+	w.sh("git init -q --bare " + remote)
+	s.printed(w, 0, "push", w.ws, remote, "done")
+	s.printed(w, 0, "pull", w.ws, remote, "done")
+	s.printed(w, 0, "bundle", w.ws, w.path("done.bundle"), "done")
 }

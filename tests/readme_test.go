@@ -11,10 +11,17 @@ import (
 	"lernie/tests/mock"
 )
 
+func page(t *testing.T, path string) string {
+	t.Helper()
+	content, err := os.ReadFile(path)
+	check(t, err)
+	return string(content)
+}
+
 // examples returns the README's shell blocks, without the lines that build and test.
 func examples(t *testing.T) (blocks []string) {
 	t.Helper()
-	for _, block := range regexp.MustCompile("(?s)```sh\n(.*?)```").FindAllStringSubmatch(repoFile(t, "README.md"), -1) {
+	for _, block := range regexp.MustCompile("(?s)```sh\n(.*?)```").FindAllStringSubmatch(page(t, "../README.md"), -1) {
 		blocks = append(blocks, regexp.MustCompile(`(?m)^go .*\n`).ReplaceAllString(block[1], ""))
 	}
 	equal(t, "the number of examples", len(blocks), 3)
@@ -47,17 +54,15 @@ func TestTheManualsLinksLeadSomewhere(t *testing.T) {
 	t.Parallel()
 	pages, err := filepath.Glob("../docs/*.md")
 	check(t, err)
-	readme := repoFile(t, "README.md")
+	readme := page(t, "../README.md")
 	equal(t, "whether the README is under 150 lines", strings.Count(readme, "\n") < 150, true)
-	for _, page := range append(pages, "../README.md") {
-		content, err := os.ReadFile(page)
-		check(t, err)
-		if page != "../README.md" {
-			contains(t, readme, "(docs/"+filepath.Base(page)+")")
+	for _, path := range append(pages, "../README.md") {
+		if path != "../README.md" {
+			contains(t, readme, "(docs/"+filepath.Base(path)+")")
 		}
-		for _, link := range regexp.MustCompile(`\]\(([^):#]+)(#[^)]*)?\)`).FindAllStringSubmatch(string(content), -1) {
-			if _, err := os.Stat(filepath.Join(filepath.Dir(page), link[1])); err != nil {
-				t.Errorf("%s: %v", page, err)
+		for _, link := range regexp.MustCompile(`\]\(([^):#]+)(#[^)]*)?\)`).FindAllStringSubmatch(page(t, path), -1) {
+			if _, err := os.Stat(filepath.Join(filepath.Dir(path), link[1])); err != nil {
+				t.Errorf("%s: %v", path, err)
 			}
 		}
 	}

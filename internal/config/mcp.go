@@ -16,7 +16,7 @@ const maxServerName = 32
 func (d *document) checkServers(servers map[string]schemas.MCPServer, tools []string) error {
 	for _, name := range slices.Sorted(maps.Keys(servers)) {
 		key := "mcp." + name
-		if !toolName().MatchString(name) || len(name) > maxServerName || strings.Contains(name+"_", schemas.MCPSeparator) {
+		if !isToolName(name) || len(name) > maxServerName || strings.Contains(name+"_", schemas.MCPSeparator) {
 			return d.reject(key, fmt.Sprintf("is no name for a server; use at most %d letters, digits, - and single _, and no _ at the end", maxServerName))
 		}
 		if i := slices.IndexFunc(tools, func(tool string) bool { return schemas.NamesTool([]string{name}, tool) }); i >= 0 {
@@ -58,7 +58,7 @@ func withServers(tools []string, servers map[string]schemas.MCPServer) []string 
 // can say whether it is one.
 func isServed(name string, known []string) bool {
 	server, tool, _ := strings.Cut(name, schemas.MCPSeparator)
-	return tool != "" && toolName().MatchString(name) && slices.Contains(known, server+schemas.MCPSeparator+"*")
+	return tool != "" && isToolName(name) && slices.Contains(known, server+schemas.MCPSeparator+"*")
 }
 
 // Servers returns the sorted names of the MCP servers of which a role is granted any tool.

@@ -8,10 +8,8 @@ import (
 	"io/fs"
 	"maps"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"lernie/gitstore"
 	"lernie/internal/text"
@@ -20,7 +18,11 @@ import (
 
 const toolsDir = "descriptions/tools"
 
-var toolName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[a-zA-Z0-9_-]{1,64}$`) })
+// isToolName is the rule that every vendor's API shares.
+func isToolName(name string) bool {
+	const allowed = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-"
+	return name != "" && len(name) <= 64 && strings.Trim(name, allowed) == ""
+}
 
 // toolFiles returns the *.json files of a folder, by name.
 func toolFiles(folder fs.FS, dir string) (map[string][]byte, error) {
@@ -90,7 +92,7 @@ func parseTool(file string, raw []byte) (schemas.Tool, error) {
 		tool.InputSchema = source
 	}
 	switch {
-	case !toolName().MatchString(name):
+	case !isToolName(name):
 		return tool, fmt.Errorf("%s: a tool's name is at most 64 letters, digits, - and _; rename the file", file)
 	case tool.Name != "" && tool.Name != name:
 		return tool, fmt.Errorf("%s describes the tool %.64q; name the file after its tool", file, tool.Name)

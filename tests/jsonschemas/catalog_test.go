@@ -26,10 +26,13 @@ const (
 
 var update = flag.Bool("update", false, "rewrite schemas/json")
 
+var transferred = []string{"internal/remote.Report", "cmd/lernie/push.go"}
+
 // catalog holds the forms that each JSON value can take, by the schema's name.
 // "[]" makes an array; generator.of reads the rest.
 var catalog = map[string][]string{
 	"output/approve":                {progress},
+	"output/bundle":                 transferred,
 	"output/compact":                {status},
 	"output/config":                 {"cmd/lernie.configJSON"},
 	"output/delete":                 {"cmd/lernie/delete.go"},
@@ -51,6 +54,8 @@ var catalog = map[string][]string{
 	"output/modify":                 {"schemas.ModifyResult"},
 	"output/new":                    {"cmd/lernie/new.go"},
 	"output/prompt":                 {progress},
+	"output/pull":                   transferred,
+	"output/push":                   transferred,
 	"output/reject":                 {progress, stopped},
 	"output/resume":                 {progress},
 	"output/scan":                   {"internal/control.Scanned"},

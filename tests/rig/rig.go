@@ -49,7 +49,7 @@ func New(binary, dir string) (*Machine, error) {
 		"LERNIE_HOME=" + filepath.Join(home, "lernie"),
 		"OLLAMA_HOST=127.0.0.1:9", // the discard port: closed
 		"GIT_CONFIG_NOSYSTEM=1",
-		"GORACE=atexit_sleep_ms=0 log_path=" + filepath.Join(home, "race"),
+		"GORACE=atexit_sleep_ms=0 log_path='" + filepath.Join(home, "race") + "'",
 	}}, os.MkdirAll(filepath.Join(home, "lernie"), 0o700)
 }
 
