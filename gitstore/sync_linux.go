@@ -27,8 +27,9 @@ const (
 	wholeSystem
 )
 
-// littleKiB is how much unwritten data a disk takes in a few milliseconds.
-const littleKiB = 2 << 10
+// littleKiB is how much unwritten data a commit may take along: some tens of
+// milliseconds of a disk's time, and more than a hundred busy agents leave.
+const littleKiB = 16 << 10
 
 func syncWayOf(dir string) syncWay {
 	var system unix.Statfs_t

@@ -90,6 +90,7 @@ func run(names []string) (err error) {
 			defer bench.close()
 			scenarios[name](bench)
 		}()
+		_ = table.Flush() // a long run shows its figures as it goes
 	}
 	return nil
 }
