@@ -16,8 +16,19 @@ type anthropicBlock struct {
 	Input        json.RawMessage
 	ToolUseID    string `json:"tool_use_id"`
 	IsError      bool   `json:"is_error"`
-	Content      []anthropicBlock
+	Content      anthropicContent
 	CacheControl *struct{} `json:"cache_control"`
+}
+
+// anthropicContent is a list of blocks, for which the API also takes a bare string.
+type anthropicContent []anthropicBlock
+
+func (c *anthropicContent) UnmarshalJSON(raw []byte) error {
+	if raw[0] != '"' {
+		return json.Unmarshal(raw, (*[]anthropicBlock)(c))
+	}
+	*c = anthropicContent{{Type: "text"}}
+	return json.Unmarshal(raw, &(*c)[0].Text)
 }
 
 var anthropicID = regexp.MustCompile(`^[a-zA-Z0-9_-]+$`)
@@ -32,7 +43,7 @@ func parseAnthropic(request *Request) error {
 		Tools     []struct{ Name string }
 		Messages  []struct {
 			Role    string
-			Content []anthropicBlock
+			Content anthropicContent
 		}
 	}
 	if err := json.Unmarshal(request.Raw, &body); err != nil {
