@@ -194,7 +194,7 @@ func TestAChatRefusesWhatCannotWork(t *testing.T) {
 	w.fails(2, []string{"chat", "ws"}, "needs a terminal", "lernie prompt")
 	w.fails(2, []string{"chat", "ws", "@", "--plan"}, "--plan is for a new agent")
 	for args, why := range map[string]string{"--model nope/x": "nope", "--config nope": "nope", "--name ..": "not a valid", "nobody": "does not exist"} {
-		screen := w.onTerminal(binary, append([]string{"chat", "ws"}, strings.Fields(args)...)...).finalScreen(1)
+		screen := w.onTerminal(w.Binary, append([]string{"chat", "ws"}, strings.Fields(args)...)...).finalScreen(1)
 		contains(t, screen, why)
 		lacks(t, screen, "\x1b")
 	}

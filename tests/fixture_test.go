@@ -166,7 +166,7 @@ func TestMakeTheFixture(t *testing.T) {
 	w.ws = w.path("ws")
 	all := w.git("cat-file", "--batch-all-objects", "--batch") + w.sh("tar -c --owner=0 --group=0 --numeric-owner --sort=name ws | tee ws.tar")
 	host, _ := os.Hostname()
-	for _, ours := range []string{filepath.Dir(filepath.Dir(filepath.Dir(stem))), filepath.Dir(binary), os.Getenv("HOME") + "/", host} {
+	for _, ours := range []string{filepath.Dir(filepath.Dir(filepath.Dir(stem))), filepath.Dir(plainBinary), filepath.Dir(racedBinary), os.Getenv("HOME") + "/", host} {
 		if at := strings.Index(all, ours); at >= 0 && len(ours) > 5 {
 			t.Fatalf("the fixture tells of this machine: %q", all[max(at-100, 0):at+len(ours)])
 		}

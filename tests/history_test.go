@@ -26,7 +26,7 @@ func TestDiff(t *testing.T) {
 	for _, step := range []string{"0", "5", "-1"} {
 		w.fails(1, []string{"diff", "app", "x", "--step", step}, "step "+step+" does not exist", "steps 1 to 4")
 	}
-	contains(t, w.onTerminal(binary, "diff", "app", "x").finalScreen(0), `\x1b[2Jx`, "Binary files")
+	contains(t, w.onTerminal(w.Binary, "diff", "app", "x").finalScreen(0), `\x1b[2Jx`, "Binary files")
 	w.sh("cd app; lernie diff . x | git apply 2>/dev/null; test -x b; diff -r --no-dereference -x .git -x src . " + w.workFile(w.status("x").ID, ""))
 	equal(t, "the deleted file is there", w.exists("app/src/c"), false)
 }

@@ -334,7 +334,7 @@ func TestAnOutageIsNoScore(t *testing.T) {
 func TestTheBarShowsOnATerminal(t *testing.T) {
 	t.Parallel()
 	w := newSchool(t, 4, pupil(proposal(bareNumbers, "Ring\x1b]0;the bell\a"), withTheRule))
-	screen := w.onTerminal(binary, sleepOnTasks()...).finalScreen(0)
+	screen := w.onTerminal(w.Binary, sleepOnTasks()...).finalScreen(0)
 	contains(t, screen, "baseline [############------------] 2/4", "candidate [", "\r\x1b[KAccepted", "lernie sleep adopt ws")
 	lacks(t, screen, "\x1b]0;", "\a")
 }

@@ -91,7 +91,7 @@ func (c *console) hangUp() { c.master.Close() }
 func TestCtrlCTwiceStopsWithNoSurvivor(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t, nil)
-	terminal := w.onTerminal(binary, "prompt", "ws", "run: "+escapers)
+	terminal := w.onTerminal(w.Binary, "prompt", "ws", "run: "+escapers)
 	w.awaitEscapers()
 	daemon := w.process("sleep 301")
 	terminal.press("\x03")
@@ -154,7 +154,7 @@ func TestCtrlZFreezesTheWholeRun(t *testing.T) {
 func TestAToolCannotAskThePersonAtTheTerminal(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t, mock.Turns(mock.Bash(`read -r phrase </dev/tty || echo "no terminal"; echo "stdin has $(wc -c) bytes"`), mock.Say("finished")))
-	terminal := w.onTerminal(binary, "prompt", "ws", "go")
+	terminal := w.onTerminal(w.Binary, "prompt", "ws", "go")
 	terminal.press("hunter2\n")
 	equal(t, "the times that the answer is shown", strings.Count(terminal.finalScreen(0), "finished"), 1)
 	contains(t, w.lastRequest().Latest(), "no terminal", "stdin has 0 bytes")

@@ -1,18 +1,10 @@
-// Package tests drives the real lernie binary, with real git and real
-// processes. Only the model is a mock.
 package tests
 
 import (
 	"encoding/json"
-	"flag"
 	"fmt"
 	"os"
-	"os/signal"
 	"path/filepath"
-	"runtime"
-	"runtime/debug"
-	"slices"
-	"strconv"
 	"strings"
 	"syscall"
 	"testing"
@@ -27,31 +19,6 @@ import (
 
 // patience bounds a wait for evidence. It is never how long anything should take.
 const patience = 60 * time.Second
-
-var binary string
-
-func TestMain(m *testing.M) {
-	// A signal that the test runner ignores would be ignored by lernie too.
-	for _, number := range []os.Signal{syscall.SIGHUP, syscall.SIGINT} {
-		if signal.Ignored(number) {
-			signal.Notify(make(chan os.Signal, 1), number)
-		}
-	}
-	// These tests mostly wait, so more can run at once than there are cores.
-	// The command line is parsed later, and still wins.
-	_ = flag.Set("test.parallel", strconv.Itoa(2*runtime.GOMAXPROCS(0)))
-	dir, err := os.MkdirTemp("", "lernie-bin-")
-	if err == nil {
-		info, _ := debug.ReadBuildInfo()
-		binary, err = rig.Build(dir, slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}))
-	}
-	if err != nil {
-		fmt.Fprintln(os.Stderr, err)
-		os.Exit(1)
-	}
-	defer os.RemoveAll(dir)
-	m.Run()
-}
 
 // world is one test's machine and model. When the test ends, it checks that no
 // process is left, that no request was invalid and that no race was seen.
@@ -74,7 +41,7 @@ func newWorld(t *testing.T, script mock.Script) *world {
 // newMachine makes a machine in dir, with no workspace.
 func newMachine(t *testing.T, dir string, script mock.Script) *world {
 	t.Helper()
-	machine, err := rig.New(binary, dir)
+	machine, err := rig.New(binaryFor(t), dir)
 	check(t, err)
 	w := &world{Machine: machine, t: t}
 	if script != nil {
@@ -150,11 +117,12 @@ func parse[T any](t *testing.T, encoded string) (value T) {
 	return value
 }
 
-// until waits for evidence.
+// until waits for evidence. It looks less often as it goes on, because a look
+// takes time from the processes that it waits for.
 func (w *world) until(what string, happened func() bool) {
 	w.t.Helper()
-	for deadline := time.Now().Add(patience); !happened(); time.Sleep(3 * time.Millisecond) {
-		if time.Now().After(deadline) {
+	for began := time.Now(); !happened(); time.Sleep(min(3*time.Millisecond+time.Since(began)/4, 50*time.Millisecond)) {
+		if time.Since(began) > patience {
 			w.t.Fatalf("gave up waiting for %s; alive: %v", what, w.Processes())
 		}
 	}

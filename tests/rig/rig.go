@@ -8,6 +8,8 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime/debug"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -23,6 +25,12 @@ func Build(dir string, race bool) (string, error) {
 		return "", fmt.Errorf("build lernie: %w\n%s", err, output)
 	}
 	return binary, nil
+}
+
+// Raced reports whether this program was built with the race detector.
+func Raced() bool {
+	info, _ := debug.ReadBuildInfo()
+	return slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
 }
 
 // Machine is a scratch folder with a home of its own, as a new machine has.

@@ -3,7 +3,6 @@ package main
 import (
 	"fmt"
 	"os"
-	"runtime/debug"
 	"slices"
 	"strings"
 	"testing"
@@ -18,8 +17,7 @@ func TestMain(m *testing.M) {
 	heedSignals()
 	dir, err := os.MkdirTemp("", "lernie-bin-")
 	if err == nil {
-		info, _ := debug.ReadBuildInfo()
-		binary, err = rig.Build(dir, slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}))
+		binary, err = rig.Build(dir, rig.Raced())
 	}
 	if err != nil {
 		fmt.Fprintln(os.Stderr, err)
