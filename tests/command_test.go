@@ -7,6 +7,8 @@ import (
 	"strings"
 	"syscall"
 	"time"
+
+	"lernie/tests/rig"
 )
 
 // command is a started program. Its output goes to files, so that waiting for
@@ -92,7 +94,9 @@ func (c *command) wait() result {
 	select {
 	case <-c.ended:
 	case <-time.After(patience):
-		c.w.t.Fatalf("%v did not end; stderr:\n%s\nalive: %v", c.cmd.Args, c.w.read(c.err), c.w.Processes())
+		alive := c.w.Processes()
+		c.traceExecutors(alive)
+		c.w.t.Fatalf("%v did not end; stderr:\n%s\nalive: %v", c.cmd.Args, c.w.read(c.err), alive)
 	}
 	ended := result{c.w.read(c.out), c.w.read(c.err), c.cmd.ProcessState.ExitCode()}
 	if status, _ := c.cmd.ProcessState.Sys().(syscall.WaitStatus); status.Signaled() {
@@ -127,4 +131,17 @@ func (r result) agent() string {
 func (c *command) signal(signal syscall.Signal) {
 	c.w.t.Helper()
 	check(c.w.t, c.cmd.Process.Signal(signal))
+}
+
+// traceExecutors has the executors of a command that hangs print their stacks to its stderr.
+func (c *command) traceExecutors(alive []rig.Process) {
+	for _, process := range alive {
+		if strings.HasPrefix(process.Command, "lernie _executor ") {
+			_ = syscall.Kill(process.PID, syscall.SIGQUIT) // it may have ended
+		}
+	}
+	select {
+	case <-c.ended:
+	case <-time.After(5 * time.Second):
+	}
 }

@@ -56,9 +56,9 @@ var aboutConcurrency = regexp.MustCompile("Race|AtOnce|InParallel")
 
 // binaryFor picks a test's lernie. One with the race detector takes five times as
 // long to start, and the tests start thousands. So it serves the tests of
-// concurrency and a fixed quarter of the others, and the rest run what users run.
+// concurrency and a fixed sixth of the others, and the rest run what users run.
 func binaryFor(t *testing.T) string {
-	if *raceAll || aboutConcurrency.MatchString(t.Name()) || crc32.ChecksumIEEE([]byte(t.Name()))%4 == 0 {
+	if *raceAll || aboutConcurrency.MatchString(t.Name()) || crc32.ChecksumIEEE([]byte(t.Name()))%6 == 0 {
 		return racedBinary
 	}
 	return plainBinary

@@ -1,6 +1,7 @@
 package tests
 
 import (
+	"os"
 	"os/exec"
 	"strings"
 	"sync"
@@ -59,7 +60,7 @@ func modifying(t *testing.T, project string, scripts ...string) *world {
 	return w
 }
 
-// goCache spares each test a build of the standard library.
+// goCache spares each test a build of the standard library, if the flags are the same too.
 var goCache = sync.OnceValues(func() ([]byte, error) { return exec.Command("go", "env", "GOCACHE").Output() })
 
 func modifyingGo(t *testing.T, scripts ...string) *world {
@@ -69,7 +70,7 @@ func modifyingGo(t *testing.T, scripts ...string) *world {
 	w := modifying(t, goProject, scripts...)
 	// Go's telemetry would leave a process of its own.
 	w.write(w.Home+"/.config/go/telemetry/mode", "off")
-	w.Env = append(w.Env, "GOCACHE="+strings.TrimSpace(string(cache)), "CGO_ENABLED=0", "GOFLAGS=-vet=off")
+	w.Env = append(w.Env, "GOCACHE="+strings.TrimSpace(string(cache)), "CGO_ENABLED=0", "GOFLAGS=-vet=off "+os.Getenv("GOFLAGS"))
 	return w
 }
 
