@@ -140,3 +140,21 @@ func TestHistorySurvivesADamagedLine(t *testing.T) {
 		t.Fatalf("the history is %.100q", got)
 	}
 }
+
+func FuzzKeys(f *testing.F) {
+	f.Add("a日\x1b[1;5D\x17"+pasteStart+"b\r\x1b"+pasteEnd+"\x12a\x1b[A", uint8(2))
+	f.Fuzz(func(t *testing.T, input string, size uint8) {
+		whole, divided := (&decoder{maxPaste: 12}).feed([]byte(input)), decoder{maxPaste: 12}
+		var keys []Key
+		for piece := range slices.Chunk([]byte(input), int(size)+1) {
+			keys = append(keys, divided.feed(piece)...)
+		}
+		if !slices.Equal(keys, whole) {
+			t.Fatalf("%v in pieces, and %v whole", keys, whole)
+		}
+		editor := Editor{History: &History{entries: []string{"earlier"}}}
+		if typeInto(&editor, input); !utf8.ValidString(editor.Text()) {
+			t.Fatalf("the editor holds %q", editor.Text())
+		}
+	})
+}

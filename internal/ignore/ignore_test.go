@@ -94,3 +94,27 @@ func TestManyStarsDoNotExplode(t *testing.T) {
 		t.Fatal("a path with no b is ignored")
 	}
 }
+
+// No rule can undo a later one, and a path with every byte escaped names itself.
+func FuzzRules(f *testing.F) {
+	f.Add("*.o\n!keep.o\n/a/**/[[:alpha:]-z]?\\ \r\n", "a/b/keep.o")
+	f.Fuzz(func(t *testing.T, file, name string) {
+		rules := (*Rules)(nil).With("", []byte(file))
+		if rules.Ignores(name, false) && !rules.Covers(name, false) {
+			t.Fatal("an ignored path is not covered")
+		}
+		if !filepath.IsLocal(name) || path.Clean(name) != name || strings.ContainsAny(name, "\r\n") {
+			return
+		}
+		exact := "/"
+		for _, b := range []byte(name) {
+			if b != '/' {
+				exact += `\`
+			}
+			exact += string([]byte{b})
+		}
+		if !rules.With("", []byte(exact)).Ignores(name, false) || rules.With("", []byte("!"+exact)).Ignores(name, false) {
+			t.Fatalf("%q does not decide on its own path", exact)
+		}
+	})
+}

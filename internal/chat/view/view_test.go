@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"unicode"
 
 	"pgregory.net/rapid"
 
@@ -92,4 +93,15 @@ func TestANoteDoesNotBreakIntoARowOrEndItsBlock(t *testing.T) {
 	if want := "  ```\n\n· news\n\n  -   half\n"; got != want {
 		t.Fatalf("it is drawn as %q, want %q", got, want)
 	}
+}
+
+func FuzzMarkdownStaysText(f *testing.F) {
+	f.Add("# a **b** `c`\n- 日本\t\x1b[2J\n```\n\u009b\xff\n```", uint8(0))
+	colours := regexp.MustCompile(`\x1b\[[\d;]+m`)
+	f.Fuzz(func(t *testing.T, source string, width uint8) {
+		shown := drawn(int(width)+19, true, func(p *Page) { p.Text(source) })
+		if strings.ContainsFunc(colours.ReplaceAllString(shown, ""), func(r rune) bool { return unicode.IsControl(r) && r != '\n' && r != '\t' }) {
+			t.Fatalf("%q reaches the terminal as %q", source, shown)
+		}
+	})
 }
