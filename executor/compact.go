@@ -116,9 +116,7 @@ func (r *run) compact(ctx context.Context, gauge compact.Gauge, cut compact.Cut)
 	case err != nil:
 		return unlessExhausted(fmt.Errorf("compact the conversation: %w", err), duringCompaction)
 	}
-	if err := r.commitFiles(); err != nil {
-		return err
-	}
+	r.commitFiles()
 	for _, hooks := range r.hooks {
 		if hooks.Lasting != nil {
 			summary += hooks.Lasting()

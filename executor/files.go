@@ -23,7 +23,7 @@ type workingFiles struct {
 	failure error
 
 	inPlace *lockfd.Lock
-	packed  <-chan struct{} // closed once any packing has ended
+	packing *project.Packing // the latest, if any
 }
 
 // chore is work on the folder that is under way.
@@ -71,11 +71,10 @@ func (r *run) startChore(work func() (notices []string, err error)) {
 
 // commitFiles commits the snapshot that was begun, if it found a change. If that
 // failed, the next tool or the outcome says so: a reply is about to be committed.
-func (r *run) commitFiles() error {
+func (r *run) commitFiles() {
 	if r.files.chore == nil || !r.files.chore.checksOut {
 		r.files.failure = r.finishChore()
 	}
-	return nil
 }
 
 // finishChore waits for the chore under way, and commits any change that it found.
@@ -177,8 +176,8 @@ func (r *run) snapshotFiles() {
 const packEvery = 64
 
 func (r *run) packIfDue() {
-	if packed := project.PackIfDue(r.halt.asked, r.ws); packed != nil {
-		r.files.packed = packed
+	if r.files.packing == nil || r.files.packing.Ended() {
+		r.files.packing = project.PackIfDue(r.halt.asked, r.ws)
 	}
 }
 
@@ -188,8 +187,8 @@ func (r *run) quietFiles() {
 	if r.files.chore != nil {
 		<-r.files.chore.done
 	}
-	if r.files.packed != nil {
-		<-r.files.packed
+	if r.files.packing != nil {
+		r.files.packing.End()
 	}
 }
 

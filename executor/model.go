@@ -108,9 +108,7 @@ func (r *run) accept(reply schemas.Reply) error {
 	if reply.Finish == schemas.FinishRefusal {
 		return errors.New(r.model.Name + " refused to answer; reword the request in a message, or try another model")
 	}
-	if err := r.commitFiles(); err != nil {
-		return err
-	}
+	r.commitFiles()
 	r.log.AddReply(reply)
 	calls := r.log.OpenCalls()
 	if reply.Finish != schemas.FinishLength || len(calls) == 0 {

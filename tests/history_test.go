@@ -1,7 +1,6 @@
 package tests
 
 import (
-	"crypto/sha1"
 	"fmt"
 	"strings"
 	"syscall"
@@ -267,26 +266,5 @@ func TestGC(t *testing.T) {
 	equal(t, "the idle agent's file", w.goesOnTo("idle", "cat b"), "idle")
 	w.ok("resume", "app", "edited")
 	contains(t, w.snapshotOf("edited"), "by-hand")
-	w.fsck()
-}
-
-func TestPackingHappensByItself(t *testing.T) {
-	t.Parallel()
-	w := newWorld(t, stepByStep)
-	// How many objects are loose is judged by one folder of them.
-	for i, made := 0, 0; made < 24; i++ {
-		if content := fmt.Sprint(i); sha1.Sum(fmt.Appendf(nil, "blob %d\x00%s", len(content), content))[0] == 0x17 {
-			w.write("blobs/"+content, content)
-			made++
-		}
-	}
-	names := w.sh("git --git-dir ws/repo.git hash-object -w blobs/*; touch ws/repo.git/objects/pack/tmp_pack_x")
-	w.ok("prompt", "ws", "do: echo x >x")
-	w.noSurvivor()
-	equal(t, "the temporary pack is there", w.exists("ws/repo.git/objects/pack/tmp_pack_x"), false)
-	for _, name := range strings.Fields(names) {
-		equal(t, "an object is loose", w.exists("ws/repo.git/objects/17/"+name[2:]), false)
-		w.git("cat-file", "-e", name)
-	}
 	w.fsck()
 }

@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"time"
 
 	"lernie/internal/git"
 	"lernie/internal/workspace"
@@ -12,8 +13,10 @@ import (
 )
 
 const (
-	// One folder holds a 256th of the loose objects, so this is some 6,000 of them.
-	looseSample = 24
+	// One folder holds a 256th of the loose objects, so these are some 6,000 and 50,000.
+	dueSample, overdueSample = 24, 192
+	// shortRun is how long a run lasts before it packs. A shorter one would not get far.
+	shortRun = time.Second
 	// grace spares what a running agent has written and not yet committed.
 	grace = "1.hour.ago"
 )
@@ -31,24 +34,67 @@ func LockTransfers(ws *workspace.Workspace) (*lockfd.Lock, error) {
 	return takeLock(ws, "transfer", lockfd.Await)
 }
 
-// PackIfDue starts to pack loose objects if there are many and nobody else is
-// at it. It returns a channel that is closed at the end, or nil.
-func PackIfDue(ctx context.Context, ws *workspace.Workspace) <-chan struct{} {
-	if sample, _ := os.ReadDir(ws.Store.Dir() + "/objects/17"); len(sample) < looseSample {
+// Packing is a packing of loose objects, in the background of a run.
+type Packing struct {
+	// overdue says that so many are loose that it must not be given up.
+	overdue bool
+	giveUp  context.CancelFunc
+	done    chan struct{}
+}
+
+// PackIfDue starts a packing if many objects are loose, and otherwise returns nil.
+func PackIfDue(ctx context.Context, ws *workspace.Workspace) *Packing {
+	loose := sampleLoose(ws)
+	if loose < dueSample {
 		return nil
 	}
-	lock, err := takeLock(ws, "pack", lockfd.Take)
-	if err != nil {
-		return nil
-	}
-	done := make(chan struct{})
+	ctx, giveUp := context.WithCancel(ctx)
+	packing := &Packing{overdue: loose >= overdueSample, giveUp: giveUp, done: make(chan struct{})}
 	go func() {
-		defer close(done)
+		defer close(packing.done)
+		defer giveUp()
+		if !packing.overdue {
+			select {
+			case <-time.After(shortRun):
+			case <-ctx.Done():
+				return
+			}
+		}
+		lock, err := takeLock(ws, "pack", lockfd.Take)
+		if err != nil {
+			return // somebody else is at it
+		}
 		defer lock.Release()
-		// Nothing depends on it, and `gc` reports whatever is wrong.
-		_ = repack(ctx, ws, "--geometric=2", "--threads=1")
+		if sampleLoose(ws) >= dueSample {
+			// Nothing depends on it, and `gc` reports whatever is wrong.
+			_ = repack(ctx, ws, "--geometric=2", "--threads=1")
+		}
 	}()
-	return done
+	return packing
+}
+
+func sampleLoose(ws *workspace.Workspace) int {
+	sample, _ := os.ReadDir(ws.Store.Dir() + "/objects/17") // with no folder there are none
+	return len(sample)
+}
+
+// Ended reports whether the packing is over.
+func (p *Packing) Ended() bool {
+	select {
+	case <-p.done:
+		return true
+	default:
+		return false
+	}
+}
+
+// End returns once git is gone. Nobody should wait for a tidy-up, so unless it is
+// overdue it is left to a later run.
+func (p *Packing) End() {
+	if !p.overdue {
+		p.giveUp()
+	}
+	<-p.done
 }
 
 // repack must be called under the pack lock. Refs stay loose: git's packing of
