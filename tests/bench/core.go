@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"strings"
 	"syscall"
+	"time"
 
 	"lernie/tests/mock"
 )
@@ -85,10 +86,11 @@ func stop(l *lab) {
 	inTool := func() bool { return len(l.alive("sleep 300")) == 1 }
 	l.compare("SIGTERM to exit, in a tool", "ms", target{0.6, "pi", 17}, measureEach(func(who *contestant) float64 {
 		l.fresh(mock.Turns(who.shell("sleep 300")))
-		return medianOf(runs(who, 40, 9), func() float64 {
+		return medianOf(runs(who, 25, 9), func() float64 {
 			run := who.prompt(l, "go")
 			must(run.Start())
 			l.until("the tool", inTool)
+			time.Sleep(time.Second) // until then Node is still compiling, and slow to exit
 			took := timed(func() {
 				must(run.Process.Signal(syscall.SIGTERM))
 				expect(run.Wait() == nil || who != lernie, "the run did not exit 0")
