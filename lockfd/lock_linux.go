@@ -25,7 +25,8 @@ type Lock struct {
 }
 
 func open(dir string) *Lock {
-	return &Lock{flock: flock.New(dir, flock.SetFlag(os.O_RDONLY|unix.O_DIRECTORY))}
+	// O_NONBLOCK means nothing to flock, and spares the four calls with which os would set and clear it.
+	return &Lock{flock: flock.New(dir, flock.SetFlag(os.O_RDONLY|unix.O_DIRECTORY|unix.O_NONBLOCK))}
 }
 
 // Take takes the lock exclusively, or returns ErrHeld. It waits out shared

@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -94,13 +95,14 @@ func crowd(l *lab) {
 		switch {
 		case request.Goal() == "sleep":
 			return mock.Bash("sleep 300")
-		case request.Goal() == "steps" && request.Turn() < 100:
+		case request.Goal() == "steps" && request.Turn() < 40:
 			return mock.Bash("echo hi")
 		}
 		return mock.Say("pong")
 	})
+	l.lernie("new", "small")
+	l.lernie("prompt", "small", "--name", "first", "ping")
 	l.lernie("prompt", "ws", "--name", "first", "ping")
-	alone := l.costs()
 	var runs errgroup.Group
 	runs.SetLimit(4)
 	for range agents {
@@ -111,9 +113,19 @@ func crowd(l *lab) {
 		if strings.HasSuffix(state, "packed") {
 			l.lernie("gc", "ws")
 		}
-		crowded := l.costs()
-		for i, what := range []string{"stop", "status", "a step"} {
-			l.atMost(fmt.Sprintf("%s among %s (%.2f ms alone)", what, state, alone[i]), crowded[i], allowance*alone[i], "ms")
+		syscall.Sync()
+		for _, cost := range []struct {
+			what string
+			runs int
+			in   func(ws string) float64
+		}{{"stop", 15, l.stopCost}, {"status", 40, l.statusCost}, {"a step", 5, l.stepCost}} {
+			// Turn about, because a machine's speed drifts.
+			var alone []float64
+			crowded := medianOf(cost.runs, func() float64 {
+				alone = append(alone, cost.in("small"))
+				return cost.in("ws")
+			})
+			l.atMost(fmt.Sprintf("%s among %s (%.2f ms alone)", cost.what, state, median(alone)), crowded, allowance*median(alone), "ms")
 		}
 		l.atMost("ls of "+state, medianOf(7, func() float64 {
 			return timed(func() { expect(strings.Count(l.lernie("ls", "ws"), "\n") > agents, "ls left agents out") })
@@ -121,15 +133,18 @@ func crowd(l *lab) {
 	}
 }
 
-// costs returns the milliseconds that stop, status and a step take.
-func (l *lab) costs() [3]float64 {
-	stop := medianOf(15, func() float64 {
-		id := l.lernie("prompt", "ws", "--detach", "sleep")
-		l.until("the tool", func() bool { return len(l.alive("sleep 300")) == 1 })
-		return timed(func() { l.lernie("stop", "ws", id) })
-	})
-	status := medianOf(40, func() float64 { return timed(func() { l.lernie("status", "ws", "first") }) })
+func (l *lab) stopCost(ws string) float64 {
+	id := l.lernie("prompt", ws, "--detach", "sleep")
+	l.until("the tool", func() bool { return len(l.alive("sleep 300")) == 1 })
+	return timed(func() { l.lernie("stop", ws, id) })
+}
+
+func (l *lab) statusCost(ws string) float64 {
+	return timed(func() { l.lernie("status", ws, "first") })
+}
+
+func (l *lab) stepCost(ws string) float64 {
 	before := len(l.model.Requests())
-	l.lernie("prompt", "ws", "steps")
-	return [3]float64{stop, status, median(gaps(l.model.Requests()[before:]))}
+	l.lernie("prompt", ws, "steps")
+	return median(gaps(l.model.Requests()[before:]))
 }
