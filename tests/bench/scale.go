@@ -19,21 +19,26 @@ func init() {
 // swarm compares 100 agents at once with two cores that each run one at a time.
 func swarm(l *lab) {
 	const agents, steps, cores = 100, 20, 2
-	l.fresh(echoes(steps, func() {}))
-	alone := medianOf(15, func() float64 { return timed(func() { l.lernie("prompt", "ws", "go") }) })
-	together := medianOf(3, func() float64 {
-		return timed(func() {
-			var runs errgroup.Group
-			for range agents {
-				runs.Go(l.Lernie("prompt", "ws", "go").Run)
-			}
-			must(runs.Wait())
-		})
-	})
-	expect(strings.Count(l.lernie("ls", "ws"), " done ") == 16+4*agents, "some agents did not finish")
-	l.atLeast("100 agents at once, of two cores' worth of the single rate", 100*agents*alone/together/cores, 70, "%")
-	l.note("  one agent of 20 steps", alone, "ms")
-	l.note("  all 100", together, "ms")
+	var alone, together []float64
+	one := func() float64 { return timed(func() { l.lernie("prompt", "ws", "go") }) }
+	all := func() {
+		var runs errgroup.Group
+		for range agents {
+			runs.Go(l.Lernie("prompt", "ws", "go").Run)
+		}
+		must(runs.Wait())
+	}
+	for range 3 {
+		l.fresh(echoes(steps, func() {}))
+		alone, together = append(alone, medianOf(9, one)), append(together, timed(all))
+		expect(strings.Count(l.lernie("ls", "ws"), " done ") == 10+agents, "some agents did not finish")
+	}
+	share := func(together float64) float64 { return 100 * agents * median(alone) / together / cores }
+	l.atLeast("100 agents at once, of two cores' worth of the single rate", share(median(together)), 70, "%")
+	l.note("  one agent of 20 steps", median(alone), "ms")
+	l.note("  all 100", median(together), "ms")
+	// So many objects make a packing overdue, which one agent alone has not had to pay for.
+	l.note("  three more hundreds in that workspace, packing included", share(timed(func() { all(); all(); all() })/3), "%")
 }
 
 // flood has a tool print 100 MB, and then 1 GB.
