@@ -174,3 +174,20 @@ func TestMakeTheFixture(t *testing.T) {
 	w.write(stem+".tar.gz", w.launch(w.Command("gzip", "-9nc", "ws.tar")).exits(0).stdout)
 	w.write(stem+".json", indented(t, kept))
 }
+
+func TestAListAgreesWithStatusWhateverItsCopiesHold(t *testing.T) {
+	t.Parallel()
+	w := newMachine(t, t.TempDir(), everyPart)
+	w.unpackFixture(schemas.Format)
+	want := map[string]string{}
+	for _, agent := range w.listed("--all") {
+		want[agent.ID] = indented(t, w.status(agent.ID))
+	}
+	// Each list writes the copies that the next step finds.
+	for _, step := range []string{"ls $copies", "truncate -s 200 $copies", "ls $copies", "rm $copies"} {
+		w.sh("copies=$(echo ws/run/*/glance.json); " + step)
+		for _, agent := range w.listed("--all") {
+			equal(t, "what is listed after "+step, indented(t, agent), want[agent.ID])
+		}
+	}
+}

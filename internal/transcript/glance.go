@@ -1,8 +1,12 @@
 package transcript
 
 import (
-	"encoding/json"
+	"io"
 	"os"
+	"syscall"
+
+	// It decodes several times as fast as the standard one, and a list decodes thousands.
+	"github.com/segmentio/encoding/json"
 
 	"lernie/gitstore"
 	"lernie/internal/text"
@@ -35,7 +39,13 @@ func ReadGlance(tip gitstore.Commit, tree *gitstore.Tree) (glance Glance, err er
 
 // SavedGlance returns the copy, if there is one of the given commit.
 func SavedGlance(ws *workspace.Workspace, id string, tip gitstore.Hash) (glance Glance, found bool) {
-	content, err := os.ReadFile(glancePath(ws, id))
+	// O_NONBLOCK spares the four calls with which os would set and clear it.
+	file, err := os.OpenFile(glancePath(ws, id), os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	if err != nil {
+		return glance, false
+	}
+	defer file.Close()
+	content, err := io.ReadAll(file)
 	return glance, err == nil && json.Unmarshal(content, &glance) == nil && glance.Tip == tip.String()
 }
 
