@@ -6,6 +6,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -95,6 +96,21 @@ func (r Repo) Run(ctx context.Context, args ...string) (string, error) {
 
 // Feed gives a command its input, and returns its output even if it fails.
 func (r Repo) Feed(ctx context.Context, input []byte, args ...string) ([]byte, error) {
+	for retries := 3; ; retries-- {
+		output, err := r.feedOnce(ctx, input, args)
+		if failed, ok := errors.AsType[*Error](err); !ok || !failed.lostFolder() || retries == 0 {
+			return output, err
+		}
+	}
+}
+
+// lostFolder reports that git made a folder for an object, and that a packing
+// beside it removed the folder as empty. git does not try again by itself.
+func (e *Error) lostFolder() bool {
+	return strings.Contains(e.Said, "unable to create temporary file: No such file or directory")
+}
+
+func (r Repo) feedOnce(ctx context.Context, input []byte, args []string) ([]byte, error) {
 	cmd := r.command(ctx, args)
 	var streams [3]*os.File
 	for i := range streams {

@@ -27,6 +27,28 @@ func (t *trial) mailOf(b *branch) (delivered, waiting []string) {
 	return delivered, waiting
 }
 
+// passedOn returns the mail of an archived agent that moved to its successor: that
+// which came after the model's last reply before the request for the packet.
+func passedOn(source *branch, branches map[string]*branch) (moved []string) {
+	if source.outcome == nil || branches[source.outcome.Successor] == nil {
+		return nil
+	}
+	var unanswered []string
+	for _, e := range source.entries {
+		switch {
+		case strings.HasSuffix(e.name, "-model.json"):
+			unanswered = nil
+		case strings.HasSuffix(e.name, "-user.md"):
+			unanswered = append(unanswered, e.content)
+		case strings.HasSuffix(e.name, "-lernie.md") && strings.Contains(e.content, "\n---\nPause your work"):
+			moved = slices.Clone(unanswered)
+		}
+	}
+	return slices.DeleteFunc(moved, func(mail string) bool {
+		return !slices.ContainsFunc(branches[source.outcome.Successor].entries, func(e entry) bool { return e.content == mail })
+	})
+}
+
 // checkMail finds each acknowledged message once, and any other at most once.
 func (t *trial) checkMail(branches map[string]*branch, calls map[string][]call) {
 	found := map[string]int{}
@@ -35,6 +57,11 @@ func (t *trial) checkMail(branches map[string]*branch, calls map[string][]call) 
 		for _, mail := range slices.Concat(delivered, waiting) {
 			_, text, _ := strings.Cut(mail, "\n---\n")
 			found[text]++
+		}
+		for _, mail := range passedOn(b, branches) {
+			_, text, _ := strings.Cut(mail, "\n---\n")
+			found[text]--
+			t.count("seen: unanswered messages that followed a handoff", 1)
 		}
 		if len(waiting) > 0 && b.outcome != nil && b.outcome.Successor != "" {
 			t.breach(mailOnce, "agent %s has handed off, and kept %q", id, waiting)
