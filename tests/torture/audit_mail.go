@@ -36,11 +36,11 @@ func passedOn(source *branch, branches map[string]*branch) (moved []string) {
 	var unanswered []string
 	for _, e := range source.entries {
 		switch {
-		case strings.HasSuffix(e.name, "-model.json"):
+		case e.name == "model.json":
 			unanswered = nil
-		case strings.HasSuffix(e.name, "-user.md"):
+		case e.name == "user.md":
 			unanswered = append(unanswered, e.content)
-		case strings.HasSuffix(e.name, "-lernie.md") && strings.Contains(e.content, "\n---\nPause your work"):
+		case e.name == "lernie.md" && strings.Contains(e.content, "\n---\nPause your work"):
 			moved = slices.Clone(unanswered)
 		}
 	}
