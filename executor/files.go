@@ -6,6 +6,8 @@ import (
 
 	"lernie/internal/project"
 	"lernie/internal/snapshot"
+	"lernie/internal/transcript"
+	"lernie/internal/workspace"
 	"lernie/lockfd"
 )
 
@@ -114,6 +116,17 @@ func (r *run) recoverFiles() error {
 	}
 	r.folder().Crashed = true
 	return r.doChore(r.folder().Catch)
+}
+
+// commitLeftFiles commits what a dead run left in the folder, ahead of an outcome
+// that another records for it. If it cannot, the next run does.
+func commitLeftFiles(ws *workspace.Workspace, log *transcript.Writer) {
+	before := log.Files()
+	folder := project.OpenFiles(ws, log.Agent, before)
+	folder.Once, folder.Crashed = true, true
+	if _, err := folder.Catch(); err == nil && folder.Tree != before {
+		log.SetFiles(log.Steps, folder.Tree, snapshot.Summary(ws.Store, before, folder.Tree))
+	}
 }
 
 // openFiles begins to ready the agent's folder, once the branch is open. An

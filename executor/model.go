@@ -11,6 +11,7 @@ import (
 	"lernie/internal/inbox"
 	"lernie/internal/provider"
 	"lernie/internal/supervise"
+	"lernie/internal/transcript"
 	"lernie/schemas"
 	"lernie/steps"
 )
@@ -27,6 +28,9 @@ func (r *run) askModel(ctx context.Context) error {
 		if err := provider.Withdraw(r.ws.Root, r.id); err != nil {
 			return err
 		}
+	}
+	if err := r.saveRequest(); err != nil {
+		return err
 	}
 	if err := r.ledger.BeginStep(); err != nil {
 		return unlessExhausted(err, r.beforeNextStep())
@@ -67,6 +71,16 @@ func (r *run) askModel(ctx context.Context) error {
 	r.count(counted, reply)
 	r.report(schemas.Progress{Type: schemas.ProgressUsage, Step: step, Usage: &reply.Usage})
 	return r.accept(reply)
+}
+
+// saveRequest lets the next request be rebuilt, whatever becomes of the run. Only
+// a result may still be on its way to the disk: result.json holds it meanwhile.
+func (r *run) saveRequest() error {
+	if r.log.Kind != transcript.KindTool {
+		return r.log.Sync()
+	}
+	r.log.Publish()
+	return nil
 }
 
 // call asks a model with the config's retries, and accounts for every attempt. It

@@ -83,12 +83,15 @@ func settle(ws *workspace.Workspace, id, cause string, outcome func(where string
 	if err != nil {
 		return err
 	}
-	log.Steps = steps.Last(ws.StepsDir(id), log.Steps)
-	where := fmt.Sprintf("during step %d", max(log.Steps, 1))
-	if open := log.OpenCalls(); len(open) > 0 {
+	begun := steps.Last(ws.StepsDir(id), log.Steps)
+	where := fmt.Sprintf("during step %d", max(begun, 1))
+	if open := log.OpenCalls(); len(open) > 0 && begun == log.Steps {
 		where = duringCall(open[0])
 	}
+	// Results and files belong to their own step, even if the next had begun.
 	closeCalls(ws, log, governing.Workflow.Tools.OutputBytes, cause)
+	commitLeftFiles(ws, log)
+	log.Steps = begun
 	log.End(outcome(where))
 	return log.Sync()
 }

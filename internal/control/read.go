@@ -72,6 +72,9 @@ func Request(ws *workspace.Workspace, id string, step int) ([]byte, error) {
 	if step < 1 || step > status.Steps {
 		return nil, fmt.Errorf("step %d does not exist; agent %s has steps 1 to %d", step, id, status.Steps)
 	}
+	if err := transcript.CatchUp(ws, id); err != nil {
+		return nil, err
+	}
 	tip, err := ws.Tip(id)
 	if err != nil {
 		return nil, err
@@ -83,6 +86,9 @@ func Request(ws *workspace.Workspace, id string, step int) ([]byte, error) {
 	history, err := transcript.Read(ws.Store, commit)
 	if err != nil {
 		return nil, err
+	}
+	if len(history.OpenCalls()) > 0 {
+		return nil, fmt.Errorf("agent %s crashed before it had committed all of the request of step %d; `%s` commits the rest", id, step, ws.Command("resume", id))
 	}
 	providers, err := provider.Load()
 	if err != nil {

@@ -46,8 +46,8 @@ func DiffStep(ws *workspace.Workspace, id string, step int) (diff Diff, err erro
 		return diff, err
 	}
 	diff.Store = ws.Store
-	if diff.From, err = w.filesAfter(step - 1); err == nil {
-		diff.To, err = w.filesAfter(step)
+	if _, diff.From, err = w.after(step - 1); err == nil {
+		_, diff.To, err = w.after(step)
 	}
 	return diff, err
 }

@@ -33,6 +33,9 @@ func Fork(ws *workspace.Workspace, id string, request ForkRequest) (Forked, erro
 	if err := ws.CheckName(request.Name); err != nil {
 		return Forked{}, err
 	}
+	if err := transcript.CatchUp(ws, id); err != nil {
+		return Forked{}, err
+	}
 	w, err := look(ws, id)
 	if err != nil {
 		return Forked{}, err
@@ -41,20 +44,9 @@ func Fork(ws *workspace.Workspace, id string, request ForkRequest) (Forked, erro
 	if err != nil {
 		return Forked{}, err
 	}
-	// A run that has moved on meanwhile may have changed the folder, and has
-	// committed the step's files.
-	tip, err := ws.Tip(id)
+	at, files, err := w.after(step)
 	if err != nil {
 		return Forked{}, err
-	}
-	at, files, err := transcript.AfterStep(ws.Store, tip, step)
-	if err != nil {
-		return Forked{}, err
-	}
-	if ended, err := transcript.LastEnded(ws.Store, tip); err != nil {
-		return Forked{}, err
-	} else if step > 0 && (step > ended || step == w.Steps && !w.running) {
-		files = w.files
 	}
 	forked := Forked{ID: workspace.NewID(), From: id, Step: step}
 	err = ws.Idle(forked.ID, func() error {

@@ -122,13 +122,23 @@ func (w *work) withUsersEdits(base gitstore.Hash) (gitstore.Hash, error) {
 	return treeNamed(tree.Write(batch).String()), batch.Flush()
 }
 
-// filesAfter returns the files at the end of a step; step 0 is the start.
-func (w *work) filesAfter(step int) (gitstore.Hash, error) {
-	if step == w.Steps && step > 0 {
-		return w.files, nil
+// after returns the commit and the files at the end of a step; step 0 is the start.
+// Until a step's files are committed, the folder has them.
+func (w *work) after(step int) (at gitstore.Commit, files gitstore.Hash, err error) {
+	// A run that has moved on since the look may have changed the folder, and has
+	// committed the step's files.
+	tip, err := w.ws.Tip(w.Agent.ID)
+	if err != nil {
+		return at, files, err
 	}
-	_, files, err := transcript.AfterStep(w.ws.Store, w.tip, step)
-	return files, err
+	if at, files, err = transcript.AfterStep(w.ws.Store, tip, step); err != nil {
+		return at, files, err
+	}
+	ended, err := transcript.LastEnded(w.ws.Store, tip)
+	if step > 0 && (step > ended || step == w.Steps && !w.running) {
+		files = w.files
+	}
+	return at, files, err
 }
 
 func (w *work) checkStep(step, first int) error {
