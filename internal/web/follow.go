@@ -87,6 +87,12 @@ func (f *follower) look(out *stream, changed *listener) error {
 	if err := f.sendLive(out, status.Steps); err != nil {
 		return err
 	}
+	// The first walk of a long history takes a while, and so comes last.
+	if !f.filesAt.IsZero() {
+		if err := f.sendFiles(out, tip); err != nil {
+			return err
+		}
+	}
 	if !reflect.DeepEqual(f.status, status) {
 		f.status = status
 		send(out, "status", "", status)
@@ -97,7 +103,7 @@ func (f *follower) look(out *stream, changed *listener) error {
 	if status.Steps != begun {
 		changed.again() // the step's folder is not watched yet
 	}
-	out.flush() // the first walk of a long history takes a while
+	out.flush()
 	return f.sendFiles(out, tip)
 }
 
