@@ -46,7 +46,7 @@ func Children(ws *workspace.Workspace, id string, tree *gitstore.Tree) iter.Seq2
 		}
 		for _, childID := range ids {
 			child, err := Read(ws, childID)
-			if void := err != nil && !ws.Exists(childID) || err == nil && child.Agent.Parent != id; !void && !yield(child, err) {
+			if void := ws.Absent(childID, err) || err == nil && child.Agent.Parent != id; !void && !yield(child, err) {
 				return
 			}
 		}

@@ -51,7 +51,7 @@ func (r *roster) update(out *stream, id string) {
 	before, known := r.told[id]
 	status, err := control.Status(r.ws, id)
 	switch {
-	case err != nil && !r.ws.Exists(id):
+	case r.ws.Absent(id, err):
 		if delete(r.told, id); known {
 			send(out, "gone", "", gone{id})
 		}

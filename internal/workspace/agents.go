@@ -54,6 +54,15 @@ func (w *Workspace) Exists(id string) bool {
 	return !errors.Is(err, gitstore.ErrNoRef)
 }
 
+// Absent reports whether err, from reading an agent, came of its having no branch.
+// A second look alone would miss one that has been made since.
+func (w *Workspace) Absent(id string, err error) bool {
+	if unknown, ok := errors.AsType[*unknownError](err); ok && unknown.word == id {
+		return true
+	}
+	return err != nil && !w.Exists(id)
+}
+
 // Tip returns the last commit of an agent's branch.
 func (w *Workspace) Tip(id string) (gitstore.Commit, error) {
 	hash, err := w.Store.Ref(Ref(id))
@@ -124,15 +133,20 @@ func (w *Workspace) Resolve(word string) (string, error) {
 		word, len(matches), matches[0], matches[1])
 }
 
+type unknownError struct{ word, workspace, remedy string }
+
+func (e *unknownError) Error() string {
+	return fmt.Sprintf("agent %q does not exist in %s; %s", e.word, e.workspace, e.remedy)
+}
+
 func (w *Workspace) unknown(word string) error {
-	known, _ := w.Names()
-	if IsID(word) {
-		known = nil
+	if !IsID(word) {
+		known, _ := w.Names()
+		if nearest, likely := text.Nearest(word, known); likely && nearest != word {
+			return &unknownError{word, w.Given, fmt.Sprintf("did you mean %q?", nearest)}
+		}
 	}
-	if nearest, likely := text.Nearest(word, known); likely && nearest != word {
-		return fmt.Errorf("agent %q does not exist in %s; did you mean %q?", word, w.Given, nearest)
-	}
-	return fmt.Errorf("agent %q does not exist in %s; `lernie ls %s` lists the agents", word, w.Given, text.Quote(w.Given))
+	return &unknownError{word, w.Given, "`lernie ls " + text.Quote(w.Given) + "` lists the agents"}
 }
 
 // archived tells a successor that never took over from one that did.
