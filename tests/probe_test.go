@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
+	"slices"
 	"strings"
 	"syscall"
 
@@ -52,6 +54,26 @@ func (w *world) send(pid int, signal syscall.Signal) {
 	}
 	check(w.t, syscall.Kill(pid, signal))
 }
+
+// awaitRest waits until a process has acted on the signals that it was sent: two
+// looks find every thread asleep, and none has run between them.
+func (w *world) awaitRest(pid int) {
+	w.t.Helper()
+	var before []string
+	w.until("the process to rest", func() bool {
+		threads, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/status", pid))
+		var now []string
+		for _, thread := range threads {
+			status, _ := os.ReadFile(thread) // one that has ended fails the count
+			now = append(now, threadActivity.FindAllString(string(status), -1)...)
+		}
+		rests := slices.Equal(now, before) && timesSaid(now, "State:\tS") == len(threads)
+		before = now
+		return rests
+	})
+}
+
+var threadActivity = regexp.MustCompile(`State:\t.|ctxt_switches:\t\d+`)
 
 // awaitSilence waits until nothing is alive on the machine.
 func (w *world) awaitSilence() {

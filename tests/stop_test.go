@@ -163,16 +163,24 @@ func (w *world) holdGate(id string) *lockfd.Lock {
 	return gate
 }
 
+// executorAtGate returns the agent's executor, once it waits for a gate.
+func (w *world) executorAtGate(id string) (pid int) {
+	w.t.Helper()
+	pid = w.executor(id)
+	waiting := regexp.MustCompile(fmt.Sprintf(`-> FLOCK +ADVISORY +WRITE +%d `, pid))
+	w.until("the run to reach the gate", func() bool { return waiting.MatchString(w.read("/proc/locks")) })
+	return pid
+}
+
 func TestStopBeforeAStepCallsNoModel(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t, mock.Turns(mock.Say("pong")))
 	id := w.ok("prompt", "ws", "ping").agent()
 	gate := w.holdGate(id)
 	run := w.start("message", "ws", id, "again")
-	executor := w.executor(id)
-	waiting := regexp.MustCompile(fmt.Sprintf(`-> FLOCK +ADVISORY +WRITE +%d `, executor))
-	w.until("the run to reach the gate", func() bool { return waiting.MatchString(w.read("/proc/locks")) })
+	executor := w.executorAtGate(id)
 	w.send(executor, syscall.SIGTERM)
+	w.awaitRest(executor)
 	equal(t, "the state meanwhile", w.status(id).State, schemas.Done)
 	gate.Release()
 	contains(t, run.exits(0).stderr, "stopped before step 2")
