@@ -89,14 +89,35 @@ func (r *run) wakeChildren() error {
 }
 
 func (r *run) wake(order inbox.Wake) error {
-	if r.ws.Running(order.Child) {
-		return nil // it started after the order was placed
+	if awake, err := r.isAwake(order.Child); awake || err != nil {
+		return err
 	}
 	r.children.awaitExit(order.Child)
 	r.watchInbox()
 	start := r.childJob(order.Child)
 	start.Config, start.Model = order.Config, order.Model
 	return r.children.start(start)
+}
+
+// isAwake reports whether a child has started since its order was placed. Its lock
+// alone cannot tell: `compact` holds that too, with the gate, and delivers no mail.
+func (r *run) isAwake(child string) (bool, error) {
+	if !r.ws.Running(child) {
+		return false, nil
+	}
+	var awake bool
+	looked := make(chan error, 1)
+	go func() {
+		var err error
+		awake, err = r.ws.Hand(child, func(string) error { return nil })
+		looked <- err
+	}()
+	select {
+	case err := <-looked:
+		return awake, err
+	case <-r.halt.asked.Done():
+		return false, errNoMoreChildren
+	}
 }
 
 // watchInbox begins to pass on news of the inbox. A run that never has to wait

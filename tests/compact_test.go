@@ -6,6 +6,7 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"lernie/internal/inbox"
 	"lernie/schemas"
 	"lernie/tests/mock"
 )
@@ -253,6 +254,48 @@ func TestCompactingAChildMakesNoSecondResult(t *testing.T) {
 	status := w.status("kid")
 	equal(t, "the child", fmt.Sprint(status.State, status.Context.Compactions), string(schemas.Done)+"1")
 	equal(t, "the results", w.epitaphs(lead, "kid"), "final-response")
+}
+
+func TestAChildIsWokenAfterItsCompaction(t *testing.T) {
+	t.Parallel()
+	for name, stopped := range map[string]bool{"by the run that waited": false, "by the run after a stop": true} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			summarise, answer := make(chan struct{}), make(chan struct{})
+			parts := cast{
+				"lead": {dispatching("kid"), {Text: "done", After: answer}},
+				"kid":  {mock.Bash("true"), mock.Bash("true"), mock.Say("done")},
+			}
+			w := newWorld(t, func(request *mock.Request) mock.Reply {
+				if isCompaction(request) {
+					return mock.Reply{Text: "short", After: summarise}
+				}
+				return parts.script(request)
+			})
+			lead := w.detach("lead")
+			w.until("the child", func() bool { return w.run("status", "ws", "kid").status == 0 })
+			w.ok("wait", "ws", "kid")
+			kid, errand := w.status("kid").ID, w.start("compact", "ws", "kid")
+			w.until("the compaction", func() bool { return len(w.compactions()) == 1 })
+
+			// This is what a `message` leaves, if it comes an instant before the compaction.
+			check(t, inbox.Deposit(w.ws+"/inbox/"+kid, inbox.New(schemas.FromUser, "once more")))
+			check(t, inbox.Place(w.ws+"/inbox/"+lead, inbox.Order{Wake: &inbox.Wake{Child: kid}}))
+			w.executorAtGate(lead)
+			if stopped {
+				w.ok("stop", "ws", lead, "--grace", "10m")
+			}
+			close(summarise)
+			errand.exits(0)
+			close(answer)
+			if stopped {
+				w.ok("resume", "ws", lead)
+			}
+			w.ok("wait", "ws", lead)
+			equal(t, "the child's queue", w.status(kid).Queued, 0)
+			equal(t, "the results", w.epitaphs(lead, "kid"), "final-response final-response")
+		})
+	}
 }
 
 func TestABrokenCompactorFailsARunOnlyOnceNothingFits(t *testing.T) {
